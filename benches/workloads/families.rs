@@ -1,0 +1,6 @@
+//! Workloads for families.
+
+/// Seconds per call, or `None` if the workload is not one of these.
+pub fn time(_name: &str, _sizes: &[usize]) -> Option<f64> {
+    None
+}

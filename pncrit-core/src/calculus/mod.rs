@@ -1,0 +1,1 @@
+//! Exact derivatives of models written as ordinary Rust.

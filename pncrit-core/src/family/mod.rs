@@ -1,0 +1,1 @@
+//! Exponential families with a known log-partition, tables and histograms.

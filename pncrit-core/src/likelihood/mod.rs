@@ -1,0 +1,1 @@
+//! Regressions and other models given by a log-density.

@@ -1,0 +1,1 @@
+//! The criterion, and the report that every kind of model ends in.

@@ -1,0 +1,1 @@
+//! Exponential families whose normalising constant is unknown.

@@ -1,0 +1,1 @@
+//! The procedural macros of pncrit. Use them through the `pncrit` crate.

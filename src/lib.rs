@@ -1,0 +1,3 @@
+//! Is the sample large enough for this model, even though the model is wrong?
+
+pub use pncrit_core::*;
