@@ -4,12 +4,16 @@
 extern crate self as pncrit;
 
 pub mod calculus;
+mod error;
+pub mod expansion;
 pub mod family;
 pub mod likelihood;
 pub mod report;
 pub mod simulation;
 pub mod unnormalised;
 
+pub use error::Error;
+pub use pncrit_macros::pn_model;
 pub use {nalgebra, rand};
 
 /// What generated code calls. Not part of the public interface.

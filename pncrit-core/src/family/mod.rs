@@ -1,1 +1,5 @@
 //! Exponential families with a known log-partition, tables and histograms.
+
+mod error;
+
+pub use error::FamilyError;

@@ -1,0 +1,101 @@
+//! The one error type.
+
+use crate::family::FamilyError;
+use crate::report::ComparisonError;
+
+/// Why pncrit gave no answer. Rows are counted from 0, as in the slice that was passed.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// There is nothing to fit.
+    #[error("the data have no rows")]
+    EmptyData,
+    /// No model can be assessed on as few observations as it has parameters.
+    #[error("{n} observations are too few for {p} parameters: at least {} are needed", p + 1)]
+    TooFewRows {
+        /// The number of observations.
+        n: u64,
+        /// The number of free parameters.
+        p: usize,
+    },
+    /// A value in the data, or one computed from a single row, is NaN or infinite.
+    #[error("{what} is {value} in row {row}")]
+    NotFinite {
+        /// The column or statistic.
+        what: String,
+        /// The first row in which it happens.
+        row: usize,
+        /// NaN or an infinity.
+        value: f64,
+    },
+    /// The model gives an observation no probability, whatever its parameters.
+    #[error("row {row}{} is outside the support of the {model} model", in_brackets(value))]
+    OutsideSupport {
+        /// The model's name.
+        model: String,
+        /// The first such row.
+        row: usize,
+        /// The observation, where it consists of numbers.
+        value: Option<String>,
+    },
+    /// A frequency weight or a count is not a number of observations.
+    #[error("the count in row {row} is {value}, but it must be a whole number, at least 0")]
+    InvalidWeight {
+        /// The first such row.
+        row: usize,
+        /// The weight.
+        value: f64,
+    },
+    /// Two inputs that must be equally long are not.
+    #[error("{what} has length {found}, but {expected} was expected")]
+    LengthMismatch {
+        /// The input of the wrong length.
+        what: String,
+        /// The length that the other inputs imply.
+        expected: usize,
+        /// Its length.
+        found: usize,
+    },
+    /// The data do not vary.
+    #[error("{what} is constant: every row has the same value")]
+    ConstantData {
+        /// The column, or the sample as a whole.
+        what: String,
+    },
+    /// A setting is out of its range.
+    #[error("{name} is {value}, but it must be {requirement}")]
+    InvalidOption {
+        /// The setting.
+        name: &'static str,
+        /// The value given.
+        value: f64,
+        /// The values allowed.
+        requirement: &'static str,
+    },
+    /// The job is past a stated limit.
+    #[error("{what} is {size}, above the limit of {limit}")]
+    TooLarge {
+        /// What was counted.
+        what: &'static str,
+        /// The count.
+        size: u64,
+        /// The largest count allowed.
+        limit: u64,
+    },
+    /// A result left the range of floating-point numbers.
+    #[error("{what} is not a finite number: rescale the data, or check the model near the estimate")]
+    Overflow {
+        /// The result.
+        what: String,
+    },
+    /// An exponential family, a table or a histogram could not be fitted.
+    #[error(transparent)]
+    Family(#[from] FamilyError),
+    /// Models could not be compared.
+    #[error(transparent)]
+    Comparison(#[from] ComparisonError),
+}
+
+fn in_brackets(value: &Option<String>) -> String {
+    value.as_ref().map(|value| format!(" ({value})")).unwrap_or_default()
+}

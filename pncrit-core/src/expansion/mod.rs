@@ -1,0 +1,5 @@
+//! The expansions of the estimation risk.
+
+mod divergence;
+
+pub use divergence::Divergence;
