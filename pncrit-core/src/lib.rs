@@ -8,6 +8,7 @@ mod error;
 pub mod expansion;
 pub mod family;
 pub mod likelihood;
+pub mod plot;
 pub mod report;
 pub mod simulation;
 pub mod unnormalised;
