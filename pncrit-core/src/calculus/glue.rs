@@ -127,3 +127,8 @@ impl<T: ?Sized> Opaque for Inspect<'_, T> {}
 pub fn array<T: Copy, const N: usize>(parameters: &[T]) -> [T; N] {
     std::array::from_fn(|index| parameters[index])
 }
+
+/// Any list of names as owned strings.
+pub fn strings(names: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
+    names.into_iter().map(|name| name.to_string()).collect()
+}

@@ -1,6 +1,7 @@
 //! The threshold on the risk, and the sample size that reaches it.
 
 use crate::Error;
+use crate::calculus::ln_1p_shortfall;
 
 /// How the margin α on the Bayes error rate becomes a threshold C on the divergence.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -78,7 +79,7 @@ pub fn bayes_error_bound(risk: f64) -> f64 {
 
 /// The minimum over x of D[Bernoulli(x) | Bernoulli(x + gap)], which is convex in x.
 fn least_bernoulli_divergence(gap: f64) -> f64 {
-    let divergence = |x: f64| x * log_shortfall(gap / x) + (1.0 - x) * log_shortfall(-gap / (1.0 - x));
+    let divergence = |x: f64| x * ln_1p_shortfall(gap / x) + (1.0 - x) * ln_1p_shortfall(-gap / (1.0 - x));
     let (mut low, mut high) = (0.0, 1.0 - gap);
     for _ in 0..60 {
         let third = (high - low) / 3.0;
@@ -89,12 +90,4 @@ fn least_bernoulli_divergence(gap: f64) -> f64 {
         }
     }
     divergence(f64::midpoint(low, high))
-}
-
-/// u − ln(1 + u), without the cancellation near 0.
-fn log_shortfall(u: f64) -> f64 {
-    if u.abs() > 0.1 {
-        return u - u.ln_1p();
-    }
-    u * u * (2..20).rev().fold(0.0, |tail, k| 1.0 / f64::from(k) - u * tail)
 }

@@ -94,9 +94,20 @@ impl Fingerprint {
     /// Takes in `count` copies of a row.
     #[inline]
     pub fn add<T: Numbers + ?Sized>(&mut self, row: &T, count: u64) {
-        let mut digest = 0_u64;
+        let mut digest = 0;
+        row.for_each_number(&mut |value| digest = Self::digest(digest, value));
+        self.add_digest(digest, count);
+    }
+
+    /// The digest of one row, which starts at 0, after one more of its numbers.
+    #[inline]
+    pub(crate) fn digest(digest: u64, value: f64) -> u64 {
         // Adding zero turns −0 into 0.
-        row.for_each_number(&mut |value| digest = digest.wrapping_add(scramble((value + 0.0).to_bits())));
+        digest.wrapping_add(scramble((value + 0.0).to_bits()))
+    }
+
+    #[inline]
+    pub(crate) fn add_digest(&mut self, digest: u64, count: u64) {
         self.0 = self.0.wrapping_add(scramble(digest).wrapping_mul(count));
     }
 }

@@ -1,0 +1,236 @@
+//! Third derivatives, and the one contraction of the fourth that the risk needs.
+//!
+//! For each pair of directions (i, j), a forward sweep finds every step's second derivative and a
+//! reverse sweep finds the third derivatives f[i, j, ·]. The fourth derivative f[i, i, j, j] needs no
+//! sweep of its own: by Faà di Bruno's formula it is a sum over the steps of products of what those two
+//! hold, because the terms with a step's third derivative regroup around the adjoints' tangents.
+
+use rayon::prelude::*;
+
+use super::sweeps::{Holds, Lanes, Scratch, Tangents, columns, with_lanes};
+use super::{Step, Tape};
+
+/// Below this many steps times pairs of directions, threads cost more than they save.
+const PARALLEL_FROM: usize = 1 << 20;
+
+/// The number of packed entries whose first index is below `i`.
+fn packed_before(i: usize) -> usize {
+    i * (i + 1) * (i + 2) / 6
+}
+
+impl Tape {
+    /// Along the p columns of `directions`, writes the third derivatives, packed for i ≥ j ≥ k, and
+    /// returns Σ `weights[i]` `weights[j]` f[i, i, j, j].
+    pub fn third_and_fourth(&mut self, directions: &[f64], weights: &[f64], third: &mut [f64]) -> f64 {
+        let mut scratch = std::mem::take(&mut self.scratch);
+        let job = Job { tape: self, directions, weights };
+        let p = weights.len();
+        let pairs = if self.steps.len() * p * p < PARALLEL_FROM {
+            job.pairs(0..p, &mut scratch, third)
+        } else {
+            let mut rest = third;
+            let parts: Vec<_> = (0..p)
+                .step_by(8)
+                .map(|start| start..p.min(start + 8))
+                .filter_map(|rows| {
+                    Some((rest.split_off_mut(..packed_before(rows.end) - packed_before(rows.start))?, rows))
+                })
+                .collect();
+            // Later rows have more pairs, so they start first.
+            let parts = parts.into_par_iter().rev().with_max_len(1);
+            let sums =
+                parts.map_init(Scratch::default, |scratch, (third, rows)| job.pairs(rows, scratch, third));
+            sums.collect::<Vec<f64>>().iter().sum()
+        };
+        let traces = with_lanes!(self, L => job.traces::<L>(&mut scratch));
+        self.scratch = scratch;
+        pairs + traces
+    }
+}
+
+struct Job<'a> {
+    tape: &'a Tape,
+    directions: &'a [f64],
+    weights: &'a [f64],
+}
+
+impl Job<'_> {
+    /// The third derivatives whose first index is in `rows`, and their pairs' share of the fourth.
+    fn pairs(&self, rows: std::ops::Range<usize>, scratch: &mut Scratch, third: &mut [f64]) -> f64 {
+        let (tape, p) = (self.tape, self.weights.len());
+        with_lanes!(tape, L => {
+            let [values, adjoints, other_values, other_adjoints, second, moved] = scratch.split::<L, 6>(tape.steps.len());
+            let mut outer = Tangents { values, adjoints };
+            let mut earlier = Tangents { values: other_values, adjoints: other_adjoints };
+            let mut fourth = Lanes::<L>::ZERO;
+            for first_i in rows.clone().step_by(L) {
+                outer.sweep(tape, columns(self.directions, p, first_i));
+                for first_j in (0..=first_i).step_by(L) {
+                    // The diagonal block has each pair in both orders; the others have it once.
+                    let (inner, orders) = if first_j == first_i {
+                        (&outer, 1.0)
+                    } else {
+                        earlier.sweep(tape, columns(self.directions, p, first_j));
+                        (&earlier, 2.0)
+                    };
+                    let inner_weights = self.block_weights(first_j) * orders;
+                    for i in first_i..rows.end.min(first_i + L) {
+                        let share = sweep_pairs(tape, &outer, i - first_i, inner, second, moved);
+                        fourth += share * inner_weights * self.weights[i];
+                        let slab = &mut third[packed_before(i) - packed_before(rows.start)..];
+                        self.project(&moved[1..=p], first_j, (i + 1).min(first_j + L), slab);
+                    }
+                }
+            }
+            fourth.total()
+        })
+    }
+
+    #[inline(always)]
+    fn block_weights<const L: usize>(&self, first: usize) -> Lanes<L> {
+        Lanes::from_fn(|lane| self.weights.get(first + lane).copied().unwrap_or(0.0))
+    }
+
+    /// Turns the last slot of f[i, j, ·] from inputs to directions, for `first_j` ≤ j < `end_j` and k ≤ j.
+    #[inline(always)]
+    fn project<const L: usize>(
+        &self,
+        gradients: &[Lanes<L>],
+        first_j: usize,
+        end_j: usize,
+        slab: &mut [f64],
+    ) {
+        let p = gradients.len();
+        for first_k in (0..end_j).step_by(L) {
+            let directions: [&[f64]; L] =
+                std::array::from_fn(|k| &self.directions[(first_k + k).min(p - 1) * p..][..p]);
+            let mut sums = [Lanes::<L>::ZERO; L];
+            for (input, &gradient) in gradients.iter().enumerate() {
+                for k in 0..L {
+                    sums[k] += gradient * directions[k][input];
+                }
+            }
+            for j in first_j..end_j {
+                let row = &mut slab[j * (j + 1) / 2..][first_k..=j];
+                row.iter_mut().zip(&sums).for_each(|(entry, sum)| *entry = sum.0[j - first_j]);
+            }
+        }
+    }
+
+    /// The terms of the fourth derivative in which the sums over i and over j separate.
+    #[inline(always)]
+    fn traces<const L: usize>(&self, scratch: &mut Scratch) -> f64
+    where
+        Scratch: Holds<L>,
+    {
+        let (tape, p) = (self.tape, self.weights.len());
+        let [values, adjoints, sums] = scratch.split::<L, 3>(tape.steps.len());
+        let mut tangents = Tangents { values, adjoints };
+        // A step's lanes here hold its weighted sums over directions: of the operands' product, of each
+        // operand times the adjoint's tangent, and of its own second derivatives.
+        const LAPLACIAN: usize = 3;
+        sums.fill(Lanes::ZERO);
+        for first in (0..p).step_by(L) {
+            tangents.sweep(tape, columns(self.directions, p, first));
+            let weights = self.block_weights(first);
+            for (place, step) in tape.steps.iter().enumerate() {
+                let (a, b) = match *step {
+                    Step::Sum { .. } => continue,
+                    Step::Product { a, b, .. } => (a, b),
+                    Step::Function { a, .. } => (a, a),
+                };
+                let (a, b, moved) =
+                    (tangents.values[a as usize], tangents.values[b as usize], tangents.adjoints[place]);
+                for (sum, terms) in sums[place].0.iter_mut().zip([a * b, moved * a, moved * b]) {
+                    *sum += (terms * weights).total();
+                }
+            }
+        }
+        let mut fourth = 0.0;
+        for place in p + 1..tape.steps.len() {
+            let (adjoint, square, with_a, with_b) =
+                (tape.adjoints[place], sums[place].0[0], sums[place].0[1], sums[place].0[2]);
+            let laplacian = |operand: u32| sums[operand as usize].0[LAPLACIAN];
+            sums[place].0[LAPLACIAN] = match tape.steps[place] {
+                Step::Sum { a, b, slopes } => slopes[0] * laplacian(a) + slopes[1] * laplacian(b),
+                Step::Product { a, b, slopes, cross } => {
+                    let (a, b) = (laplacian(a), laplacian(b));
+                    fourth += cross * (2.0 * adjoint * a * b + 4.0 * (a * with_b + b * with_a));
+                    slopes[0] * a + slopes[1] * b + 2.0 * cross * square
+                }
+                Step::Function { a, derivatives: [f1, f2, f3, f4] } => {
+                    let a = laplacian(a);
+                    fourth += adjoint * ((f4 * square + 2.0 * f3 * a) * square + f2 * a * a);
+                    fourth += 4.0 * with_a * (f3 * square + f2 * a);
+                    f1 * a + f2 * square
+                }
+            };
+        }
+        fourth
+    }
+}
+
+/// Both sweeps for direction `lane` of `outer` against every direction of `inner`. Leaves the second
+/// derivatives of the values in `second` and of the adjoints in `moved`, and returns the terms of
+/// f[i, i, j, j] that hold a mixed second derivative.
+#[inline(always)]
+fn sweep_pairs<const L: usize>(
+    tape: &Tape,
+    outer: &Tangents<'_, L>,
+    lane: usize,
+    inner: &Tangents<'_, L>,
+    second: &mut [Lanes<L>],
+    moved: &mut [Lanes<L>],
+) -> Lanes<L> {
+    let (first, end, lane) = (tape.inputs.len() + 1, tape.steps.len(), lane % L);
+    // Equal lengths let one bounds check serve every array.
+    let (along_i, along_j) = (&outer.values[..end], &inner.values[..end]);
+    let (adjoint_i, adjoint_j) = (&outer.adjoints[..end], &inner.adjoints[..end]);
+    let (second, moved, adjoints) = (&mut second[..end], &mut moved[..end], &tape.adjoints[..end]);
+    second[..first].fill(Lanes::ZERO);
+    moved[..first].fill(Lanes::ZERO);
+    for place in first..end {
+        moved[place] = Lanes::ZERO;
+        second[place] = match tape.steps[place] {
+            Step::Sum { a, b, slopes } => second[a as usize] * slopes[0] + second[b as usize] * slopes[1],
+            Step::Product { a, b, slopes, cross } => {
+                let (a, b) = (a as usize, b as usize);
+                let mixed = along_j[b] * along_i[a].0[lane] + along_j[a] * along_i[b].0[lane];
+                second[a] * slopes[0] + second[b] * slopes[1] + mixed * cross
+            }
+            Step::Function { a, derivatives: [f1, f2, ..] } => {
+                second[a as usize] * f1 + along_j[a as usize] * (f2 * along_i[a as usize].0[lane])
+            }
+        };
+    }
+    let mut fourth = Lanes::ZERO;
+    for place in (first..end).rev() {
+        let (adjoint, passed) = (adjoints[place], moved[place]);
+        macro_rules! crossed {
+            ($operand:expr) => {
+                along_j[$operand] * adjoint_i[place].0[lane] + adjoint_j[place] * along_i[$operand].0[lane]
+            };
+        }
+        match tape.steps[place] {
+            Step::Sum { a, b, slopes } => {
+                moved[a as usize] += passed * slopes[0];
+                moved[b as usize] += passed * slopes[1];
+            }
+            Step::Product { a, b, slopes, cross } => {
+                let (a, b) = (a as usize, b as usize);
+                let (to_a, crossed_a) = ((crossed!(b) + second[b] * adjoint) * cross, crossed!(a) * cross);
+                moved[a] += passed * slopes[0] + to_a;
+                moved[b] += passed * slopes[1] + crossed_a + second[a] * (adjoint * cross);
+                fourth += second[a] * to_a + second[b] * crossed_a;
+            }
+            Step::Function { a, derivatives: [f1, f2, f3, _] } => {
+                let a = a as usize;
+                let from_tangents = crossed!(a) * f2 + along_j[a] * (adjoint * f3 * along_i[a].0[lane]);
+                let from_second = second[a] * (adjoint * f2);
+                moved[a] += passed * f1 + from_tangents + from_second;
+                fourth += second[a] * (from_tangents + from_second * 0.5);
+            }
+        }
+    }
+    fourth * 4.0
+}
