@@ -29,6 +29,12 @@ pub enum FamilyError {
     /// The starting point that the caller gave is not a member of the family.
     #[error("the starting point is outside the domain of the log-partition")]
     StartOutsideDomain,
+    /// The quadratic family's Hessian is not a covariance matrix.
+    #[error("the Hessian of a quadratic family must be symmetric and positive definite")]
+    NotACovariance,
+    /// The model has nothing to estimate.
+    #[error("the model has no statistics")]
+    NoStatistics,
     /// No histogram with at least two bins passes.
     #[error("no histogram of these {n} values meets the criterion with every bin occupied")]
     NoHistogram {

@@ -1,0 +1,52 @@
+//! The gamma distribution.
+
+use crate::calculus::{ln_1p_shortfall, ln_gamma_excess};
+use crate::{Error, pn_model};
+
+/// The gamma distribution on x > 0. It reports the shape and the rate.
+///
+/// Its statistics are those of the textbook, ln x and x, recombined about the sample's mean so that
+/// nearly constant data, whose shape is huge, lose no digits.
+#[derive(Clone, Copy, Debug)]
+pub struct Gamma {
+    unit: f64,
+}
+
+/// The gamma distribution, to pass as `&Gamma`.
+#[allow(non_upper_case_globals)]
+pub const Gamma: Gamma = Gamma { unit: 1.0 };
+
+#[pn_model]
+impl Gamma {
+    const NAME: &str = "gamma";
+    const STATISTIC_NAMES: [&str; 2] = ["ln x", "x"];
+    const PARAMETER_NAMES: [&str; 2] = ["shape", "rate"];
+
+    fn statistics(&self, x: f64) -> [f64; 2] {
+        let excess = (x - self.unit) / self.unit;
+        // The series is slower than a logarithm, so it is kept for where that would lose digits.
+        [if excess.abs() < 0.01 { -ln_1p_shortfall(excess) } else { (x / self.unit).ln() - excess }, excess]
+    }
+    /// The second parameter is the shape minus the rate, in the sample's unit.
+    fn log_partition([shape, gap]: [f64; 2]) -> f64 {
+        ln_gamma_excess(shape) + shape * ln_1p_shortfall(-gap / shape)
+    }
+    fn log_base_measure(x: f64) -> f64 {
+        -x.ln()
+    }
+    fn in_support(x: f64) -> bool {
+        x > 0.0
+    }
+    fn start([log_excess, excess]: [f64; 2]) -> [f64; 2] {
+        // Thom's approximation, from ln(mean) − mean(ln).
+        let spread = -log_excess - ln_1p_shortfall(excess);
+        let shape = (1.0 + (1.0 + 4.0 * spread / 3.0).sqrt()) / (4.0 * spread);
+        [shape, shape * excess / (1.0 + excess)]
+    }
+    fn parameters(&self, [shape, gap]: [f64; 2]) -> [f64; 2] {
+        [shape, (shape - gap) / self.unit]
+    }
+    fn adapted<'a>(rows: impl Iterator<Item = (&'a f64, f64)>) -> Result<Self, Error> {
+        Ok(Self { unit: super::mean_of(rows.map(|(&x, weight)| (x, weight))) })
+    }
+}

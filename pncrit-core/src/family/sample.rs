@@ -1,0 +1,259 @@
+//! Checking the rows of a sample, and taking their statistics block by block.
+
+use std::borrow::Borrow;
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::FamilyError;
+use super::model::{Statistics, name_or};
+use crate::Error;
+use crate::report::{Fingerprint, sample_size};
+
+/// The most statistics that a family may have. Two tensors of p³/6 numbers then take 0.9 GB.
+pub const MAX_PARAMETERS: usize = 700;
+
+/// Up to this many values, statistics are kept between passes. Beyond it they are computed again, so
+/// that memory does not grow with the rows.
+const MAX_STORED: usize = 1 << 22;
+
+/// Rows in one block of the first pass, where statistics are not stored.
+const BLOCK: usize = 256;
+
+pub(crate) fn too_many_parameters(p: usize) -> Error {
+    Error::TooLarge { what: "the number of statistics", size: p as u64, limit: MAX_PARAMETERS as u64 }
+}
+
+/// Rows that lie in a model's support, with valid weights. Rows of weight 0 count as absent.
+pub(crate) struct Rows<'a, R> {
+    data: &'a [R],
+    pub weights: Option<&'a [f64]>,
+    pub n: u64,
+    pub p: usize,
+    pub fingerprint: Option<Fingerprint>,
+}
+
+impl<'a, R> Rows<'a, R> {
+    /// `dimension` is the number of statistics, where it is known beforehand.
+    pub fn check<M: Statistics>(
+        model: &M,
+        dimension: Option<usize>,
+        data: &'a [R],
+        weights: Option<&'a [f64]>,
+    ) -> Result<Self, Error>
+    where
+        R: Borrow<M::Observation>,
+    {
+        let n = sample_size(data.len(), weights)?;
+        let mut rows = Self { data, weights, n, p: 0, fingerprint: None };
+        let (mut fingerprint, mut numeric) = (Fingerprint::default(), true);
+        for (row, x) in data.iter().enumerate().filter(|&(row, _)| rows.weight(row) > 0.0) {
+            let (mut finite, mut digest) = (true, 0);
+            numeric = M::numbers(x.borrow(), &mut |value| {
+                finite &= value.is_finite();
+                digest = Fingerprint::digest(digest, value);
+            });
+            if !(finite && model.in_support(x.borrow())) {
+                return Err(refusal(model, row, x.borrow()));
+            }
+            fingerprint.add_digest(digest, weights.map_or(1, |weights| weights[row] as u64));
+        }
+        rows.fingerprint = numeric.then_some(fingerprint);
+        let count = |(x, _)| model.statistics(x).into_iter().take(MAX_PARAMETERS << 10).count();
+        rows.p = dimension.or_else(|| rows.iter().next().map(count)).unwrap_or(0);
+        match rows.p {
+            0 => Err(FamilyError::NoStatistics.into()),
+            p if n <= p as u64 => Err(Error::TooFewRows { n, p }),
+            p if p > MAX_PARAMETERS => Err(too_many_parameters(p)),
+            _ => Ok(rows),
+        }
+    }
+
+    #[inline]
+    fn weight(&self, row: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[row])
+    }
+
+    /// The observations that are present, with their weights.
+    pub fn iter<X: ?Sized + 'a>(&self) -> impl Iterator<Item = (&'a X, f64)> + Clone
+    where
+        R: Borrow<X>,
+    {
+        self.data
+            .iter()
+            .enumerate()
+            .map(|(row, x)| (x.borrow(), self.weight(row)))
+            .filter(|&(_, weight)| weight > 0.0)
+    }
+
+    /// Σ weight × `term(x)`, summed in blocks so that rounding does not grow with the rows.
+    pub fn total<X: ?Sized>(&self, what: &str, term: impl Fn(&X) -> f64) -> Result<f64, Error>
+    where
+        R: Borrow<X>,
+    {
+        let of_row = |row: usize| match self.weight(row) {
+            0.0 => 0.0,
+            weight => weight * term(self.data[row].borrow()),
+        };
+        let total: f64 = blocks(self.data.len(), BLOCK).map(|block| block.map(of_row).sum::<f64>()).sum();
+        match (!total.is_finite())
+            .then(|| (0..self.data.len()).find(|&row| !of_row(row).is_finite()))
+            .flatten()
+        {
+            Some(row) => Err(Error::NotFinite { what: what.into(), row, value: of_row(row) }),
+            None => Ok(total),
+        }
+    }
+
+    /// Writes the statistics of a block of rows, column by column, and zeros for absent rows. Fails with
+    /// the first row that has another number of statistics.
+    pub fn evaluate<M: Statistics>(
+        &self,
+        model: &M,
+        block: Range<usize>,
+        columns: &mut [f64],
+    ) -> Result<(), Error>
+    where
+        R: Borrow<M::Observation>,
+    {
+        let (first, stride) = (block.start, block.len());
+        let columns = &mut columns[..stride * self.p];
+        for row in block {
+            if self.weight(row) == 0.0 {
+                columns[row - first..].iter_mut().step_by(stride).for_each(|entry| *entry = 0.0);
+                continue;
+            }
+            let mut found = 0;
+            for value in model.statistics(self.data[row].borrow()) {
+                if let Some(entry) = columns.get_mut(found * stride + row - first) {
+                    *entry = value;
+                }
+                found += 1;
+            }
+            if found != self.p {
+                let what = format!("the list of statistics in row {row}");
+                return Err(Error::LengthMismatch { what, expected: self.p, found });
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cold]
+fn refusal<M: Statistics>(model: &M, row: usize, x: &M::Observation) -> Error {
+    let mut values = Vec::new();
+    let numeric = M::numbers(x, &mut |value| values.push(value));
+    if let Some(index) = values.iter().position(|value| !value.is_finite()) {
+        let what = if values.len() == 1 {
+            "the observation".into()
+        } else {
+            format!("entry {index} of the observation")
+        };
+        return Error::NotFinite { what, row, value: values[index] };
+    }
+    let value = numeric.then(|| values.iter().map(f64::to_string).collect::<Vec<_>>().join(", "));
+    Error::OutsideSupport { model: model.name(), row, value }
+}
+
+fn blocks(rows: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..rows).step_by(size).map(move |start| start..rows.min(start + size))
+}
+
+/// [`Rows::evaluate`] for one model, without the types.
+pub(crate) type Evaluate<'a> = dyn Fn(Range<usize>, &mut [f64]) -> Result<(), Error> + Sync + 'a;
+
+/// The statistics of a sample, which are finite and vary, and their mean.
+pub(crate) struct Sample<'a> {
+    evaluate: &'a Evaluate<'a>,
+    pub weights: Option<&'a [f64]>,
+    pub rows: usize,
+    pub n: u64,
+    pub mean: Vec<f64>,
+    /// All the columns, or none.
+    stored: Vec<f64>,
+}
+
+impl<'a> Sample<'a> {
+    pub fn new<R>(
+        rows: &Rows<'a, R>,
+        evaluate: &'a Evaluate<'a>,
+        names: &dyn Fn() -> Vec<String>,
+    ) -> Result<Self, Error> {
+        let Rows { weights, n, p, .. } = *rows;
+        Self { evaluate, weights, rows: rows.data.len(), n, mean: vec![0.0; p], stored: Vec::new() }
+            .summed(names)
+    }
+
+    fn summed(mut self, names: &dyn Fn() -> Vec<String>) -> Result<Self, Error> {
+        let p = self.mean.len();
+        // Summing differences from one row keeps a large offset out of the sums.
+        let first =
+            self.weights.and_then(|weights| weights.iter().position(|&weight| weight > 0.0)).unwrap_or(0);
+        let mut origin: SmallVec<[f64; 16]> = SmallVec::from_elem(0.0, p);
+        (self.evaluate)(first..first + 1, &mut origin)?;
+        let is_stored = self.rows * p <= MAX_STORED;
+        let size = if is_stored { self.rows } else { BLOCK };
+        let (mut columns, mut varies) = (vec![0.0; size * p], false);
+        for block in blocks(self.rows, size) {
+            (self.evaluate)(block.clone(), &mut columns)?;
+            let weights = self.weights.map(|weights| &weights[block.clone()]);
+            for (j, column) in columns.chunks(block.len()).take(p).enumerate() {
+                let sum = sum_about(column, origin[j], weights);
+                if !sum.is_finite() {
+                    let what = name_or(&names(), j, "statistic");
+                    return Err(match column.iter().position(|value| !value.is_finite()) {
+                        Some(offset) => {
+                            Error::NotFinite { what, row: block.start + offset, value: column[offset] }
+                        }
+                        None => Error::Overflow { what: format!("the sum of {what}") },
+                    });
+                }
+                let differs = |(i, &value): (usize, &f64)| {
+                    value != origin[j] && weights.is_none_or(|weights| weights[i] > 0.0)
+                };
+                varies = varies || column.iter().enumerate().any(differs);
+                self.mean[j] += sum;
+            }
+        }
+        if !varies {
+            return Err(Error::ConstantData { what: "the sample".into() });
+        }
+        self.mean.iter_mut().zip(origin).for_each(|(sum, origin)| *sum = origin + *sum / self.n as f64);
+        if is_stored {
+            self.stored = columns;
+        }
+        Ok(self)
+    }
+
+    /// Writes the centred statistics of a block of rows, column by column.
+    pub fn fill(&self, block: Range<usize>, columns: &mut [f64]) {
+        if self.stored.is_empty() && (self.evaluate)(block.clone(), columns).is_err() {
+            // Only statistics that change between calls can fail now. The report refuses the result.
+            columns.fill(f64::NAN);
+        }
+        for (j, (column, mean)) in columns.chunks_mut(block.len()).zip(&self.mean).enumerate() {
+            match self.stored.get(j * self.rows..(j + 1) * self.rows) {
+                Some(all) => column
+                    .iter_mut()
+                    .zip(&all[block.clone()])
+                    .for_each(|(entry, value)| *entry = value - mean),
+                None => column.iter_mut().for_each(|entry| *entry -= mean),
+            }
+        }
+    }
+}
+
+/// Σ weight × (value − origin), in independent partial sums, which are both quicker and more accurate.
+fn sum_about(values: &[f64], origin: f64, weights: Option<&[f64]>) -> f64 {
+    let mut sums = [0.0; 16];
+    for (index, chunk) in values.chunks(16).enumerate() {
+        let terms = sums.iter_mut().zip(chunk);
+        match weights {
+            None => terms.for_each(|(sum, value)| *sum += value - origin),
+            Some(weights) => terms
+                .zip(&weights[16 * index..])
+                .for_each(|((sum, value), weight)| *sum += weight * (value - origin)),
+        }
+    }
+    sums.iter().sum()
+}

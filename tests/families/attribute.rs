@@ -1,0 +1,22 @@
+//! What `#[pn_model]` generates, and how it refuses.
+
+use pncrit_compiler::model::explain;
+
+#[test]
+fn expansions() {
+    let sources = [
+        ("model_fixed_p", include_str!("../../examples/custom_family.rs")),
+        ("model_run_time_p", include_str!("../../examples/run_time_family.rs")),
+    ];
+    for (name, source) in sources {
+        let code: String = explain(source).unwrap().into_iter().map(|expansion| expansion.code).collect();
+        insta::with_settings!({snapshot_path => "../../snapshots", prepend_module_to_snapshot => false}, {
+            insta::assert_snapshot!(name, code);
+        });
+    }
+}
+
+#[test]
+fn each_mistake_is_one_error_on_its_token() {
+    trybuild::TestCases::new().compile_fail("tests/families/ui/*.rs");
+}
