@@ -5,6 +5,7 @@
 //! evaluated again, and a SIMD lane carries each direction.
 
 mod higher;
+mod merge;
 mod recording;
 mod sweeps;
 

@@ -7,7 +7,7 @@ use crate::calculus::{Algebra, Derivatives};
 pub type StepIndex = u32;
 
 /// How a small change in a step's value follows from changes δa and δb in earlier ones.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Step {
     /// `slopes[0]` δa + `slopes[1]` δb.
     Sum { a: StepIndex, b: StepIndex, slopes: [f64; 2] },

@@ -1,0 +1,284 @@
+//! Taylor jets: all derivatives in a few variables, carried forward through a function.
+//!
+//! Derivatives sit in full arrays, of which only entries with i ≥ j ≥ k ≥ l are used. Every loop
+//! has constant bounds, so the compiler unrolls it, keeps those entries in registers and drops the
+//! rest. What remains is straight-line code, which a loop over rows can vectorise.
+
+use super::{Algebra, Derivatives, Number, vectorised};
+
+/// Visits every index tuple in decreasing order, in the order of packed storage.
+macro_rules! ordered {
+    ($size:expr, [$i:ident $(, $rest:ident)*] $body:block) => {
+        for $i in 0..$size {
+            ordered!(@below $size, $i, [$($rest),*] $body);
+        }
+    };
+    (@below $size:expr, $bound:ident, [] $body:block) => { $body };
+    (@below $size:expr, $bound:ident, [$j:ident $(, $rest:ident)*] $body:block) => {
+        for $j in 0..$size {
+            if $j <= $bound {
+                ordered!(@below $size, $j, [$($rest),*] $body);
+            }
+        }
+    };
+}
+
+macro_rules! vectorising_functions {
+    ($($method:ident = $function:ident),*) => {$(
+        #[inline(always)]
+        fn $method(x: f64) -> f64 {
+            vectorised::$function(x)
+        }
+    )*};
+}
+
+/// A value with its derivatives up to order `ORDER` in `K` variables.
+#[derive(Clone, Copy)]
+pub(crate) struct Jet<const K: usize, const ORDER: usize> {
+    value: f64,
+    d1: [f64; K],
+    d2: [[f64; K]; K],
+    d3: [[[f64; K]; K]; K],
+    d4: [[[[f64; K]; K]; K]; K],
+}
+
+/// Builds a jet from an expression for each order.
+macro_rules! jet {
+    (|$i:ident, $j:ident, $k:ident, $l:ident| $value:expr, $d1:expr, $d2:expr, $d3:expr, $d4:expr $(,)?) => {{
+        let mut jet = Self::constant($value);
+        if ORDER >= 1 {
+            ordered!(K, [$i] { jet.d1[$i] = $d1 });
+        }
+        if ORDER >= 2 {
+            ordered!(K, [$i, $j] { jet.d2[$i][$j] = $d2 });
+        }
+        if ORDER >= 3 {
+            ordered!(K, [$i, $j, $k] { jet.d3[$i][$j][$k] = $d3 });
+        }
+        if ORDER >= 4 {
+            ordered!(K, [$i, $j, $k, $l] { jet.d4[$i][$j][$k][$l] = $d4 });
+        }
+        jet
+    }};
+}
+
+/// The number of distinct derivatives of order below `order` in `variables` variables, the value
+/// included. That is where those of this order begin in the sequence of [`Jet::for_each`].
+pub(crate) const fn derivatives_below(order: usize, variables: usize) -> usize {
+    let (mut count, mut done) = (1, 1);
+    while done < order {
+        count = count * (variables + done) / done;
+        done += 1;
+    }
+    if order == 0 { 0 } else { count }
+}
+
+#[allow(clippy::needless_range_loop)]
+impl<const K: usize, const ORDER: usize> Jet<K, ORDER> {
+    /// The variables themselves, at a point.
+    #[inline(always)]
+    pub fn variables(point: [f64; K]) -> [Number<Self>; K] {
+        let mut variables = Self::constants(point);
+        ordered!(K, [i] { variables[i].0.d1[i] = 1.0 });
+        variables
+    }
+
+    #[inline(always)]
+    pub fn constants(point: [f64; K]) -> [Number<Self>; K] {
+        let mut constants = [Number::<Self>::from(0.0); K];
+        ordered!(K, [i] { constants[i].0.value = point[i] });
+        constants
+    }
+
+    /// A point that moves at `rate` with the first variable.
+    pub fn line(origin: f64, rate: f64) -> Number<Self> {
+        let mut line = Self::constant(origin);
+        line.d1[0] = rate;
+        Number(line)
+    }
+
+    /// Visits the value and then the packed derivatives of each order, with their place in that sequence.
+    #[inline(always)]
+    pub fn for_each(&self, mut visit: impl FnMut(usize, f64)) {
+        let start = |order| derivatives_below(order, K);
+        let (pairs, triples) = (|i| i * (i + 1) / 2, |i| i * (i + 1) * (i + 2) / 6);
+        visit(0, self.value);
+        if ORDER >= 1 {
+            ordered!(K, [i] { visit(1 + i, self.d1[i]) });
+        }
+        if ORDER >= 2 {
+            ordered!(K, [i, j] { visit(start(2) + pairs(i) + j, self.d2[i][j]) });
+        }
+        if ORDER >= 3 {
+            ordered!(K, [i, j, k] { visit(start(3) + triples(i) + pairs(j) + k, self.d3[i][j][k]) });
+        }
+        if ORDER >= 4 {
+            ordered!(K, [i, j, k, l] {
+                let place = triples(i) * (i + 3) / 4 + triples(j) + pairs(k) + l;
+                visit(start(4) + place, self.d4[i][j][k][l]);
+            });
+        }
+    }
+
+    /// The terms of Leibniz's rule in which `self` is differentiated in the first index.
+    #[inline(always)]
+    fn leibniz4(&self, b: &Self, [i, j, k, l]: [usize; 4]) -> f64 {
+        (self.d4[i][j][k][l] * b.value + self.d1[i] * b.d3[j][k][l])
+            + (self.d3[i][j][k] * b.d1[l] + self.d3[i][j][l] * b.d1[k] + self.d3[i][k][l] * b.d1[j])
+            + (self.d2[i][j] * b.d2[k][l] + self.d2[i][k] * b.d2[j][l] + self.d2[i][l] * b.d2[j][k])
+    }
+
+    #[inline(always)]
+    fn leibniz3(&self, b: &Self, [i, j, k]: [usize; 3]) -> f64 {
+        (self.d3[i][j][k] * b.value + self.d1[i] * b.d2[j][k])
+            + (self.d2[i][j] * b.d1[k] + self.d2[i][k] * b.d1[j])
+    }
+}
+
+#[allow(clippy::needless_range_loop)]
+impl<const K: usize, const ORDER: usize> Algebra for Jet<K, ORDER> {
+    const ORDER: usize = ORDER;
+
+    vectorising_functions!(exp_of = exp, exp_m1_of = exp_m1, ln_of = ln, ln_1p_of = ln_1p);
+
+    #[inline(always)]
+    fn constant(value: f64) -> Self {
+        Self { value, d1: [0.0; K], d2: [[0.0; K]; K], d3: [[[0.0; K]; K]; K], d4: [[[[0.0; K]; K]; K]; K] }
+    }
+
+    #[inline(always)]
+    fn value(&self) -> f64 {
+        self.value
+    }
+
+    #[inline(always)]
+    fn plus(self, b: Self) -> Self {
+        jet!(
+            |i, j, k, l| self.value + b.value,
+            self.d1[i] + b.d1[i],
+            self.d2[i][j] + b.d2[i][j],
+            self.d3[i][j][k] + b.d3[i][j][k],
+            self.d4[i][j][k][l] + b.d4[i][j][k][l],
+        )
+    }
+
+    #[inline(always)]
+    fn times(self, b: Self) -> Self {
+        jet!(
+            |i, j, k, l| self.value * b.value,
+            self.d1[i] * b.value + b.d1[i] * self.value,
+            (self.d2[i][j] * b.value + self.d1[i] * b.d1[j])
+                + (b.d2[i][j] * self.value + b.d1[i] * self.d1[j]),
+            self.leibniz3(&b, [i, j, k]) + b.leibniz3(&self, [i, j, k]),
+            self.leibniz4(&b, [i, j, k, l]) + b.leibniz4(&self, [i, j, k, l]),
+        )
+    }
+
+    #[inline(always)]
+    fn shifted(self, constant: f64) -> Self {
+        Self { value: self.value + constant, ..self }
+    }
+
+    #[inline(always)]
+    fn scaled(self, c: f64) -> Self {
+        jet!(|i, j, k, l| c * self.value, c * self.d1[i], c * self.d2[i][j], c * self.d3[i][j][k], {
+            c * self.d4[i][j][k][l]
+        })
+    }
+
+    /// Faà di Bruno's formula: one term for each partition of the indices.
+    #[inline(always)]
+    fn compose(self, f: Derivatives) -> Self {
+        let Self { d1, d2, d3, d4, .. } = self;
+        jet!(
+            |i, j, k, l| f[0],
+            f[1] * d1[i],
+            f[1] * d2[i][j] + f[2] * (d1[i] * d1[j]),
+            f[1] * d3[i][j][k]
+                + f[2] * (d2[i][j] * d1[k] + d2[i][k] * d1[j] + d2[j][k] * d1[i])
+                + f[3] * (d1[i] * d1[j] * d1[k]),
+            {
+                let two_blocks =
+                    (d3[i][j][k] * d1[l] + d3[i][j][l] * d1[k] + d3[i][k][l] * d1[j] + d3[j][k][l] * d1[i])
+                        + (d2[i][j] * d2[k][l] + d2[i][k] * d2[j][l] + d2[i][l] * d2[j][k]);
+                let three_blocks = (d2[i][j] * (d1[k] * d1[l]) + d2[k][l] * (d1[i] * d1[j]))
+                    + (d2[i][k] * (d1[j] * d1[l]) + d2[j][l] * (d1[i] * d1[k]))
+                    + (d2[i][l] * (d1[j] * d1[k]) + d2[j][k] * (d1[i] * d1[l]));
+                let four_blocks = (d1[i] * d1[j]) * (d1[k] * d1[l]);
+                f[1] * d4[i][j][k][l] + f[2] * two_blocks + f[3] * three_blocks + f[4] * four_blocks
+            },
+        )
+    }
+}
+
+/// A second-order jet, and how it changes as `K` further variables move.
+#[derive(Clone, Copy)]
+pub(crate) struct MovingJet<const K: usize> {
+    pub jet: Jet<K, 2>,
+    pub slopes: [Jet<K, 2>; K],
+}
+
+#[allow(clippy::needless_range_loop)]
+impl<const K: usize> MovingJet<K> {
+    /// Adds the a-th further variable to the a-th of the jets.
+    #[inline(always)]
+    pub fn moving(jets: [Number<Jet<K, 2>>; K]) -> [Number<Self>; K] {
+        let mut moving = [Number::<Self>::from(0.0); K];
+        ordered!(K, [a] {
+            moving[a].0.jet = jets[a].0;
+            moving[a].0.slopes[a].value = 1.0;
+        });
+        moving
+    }
+}
+
+macro_rules! moving_jet {
+    ($jet:expr, |$a:ident| $slope:expr) => {{
+        let mut moving = Self { jet: $jet, slopes: [Jet::constant(0.0); K] };
+        ordered!(K, [$a] { moving.slopes[$a] = $slope });
+        moving
+    }};
+}
+
+#[allow(clippy::needless_range_loop)]
+impl<const K: usize> Algebra for MovingJet<K> {
+    const ORDER: usize = 3;
+
+    vectorising_functions!(exp_of = exp, exp_m1_of = exp_m1, ln_of = ln, ln_1p_of = ln_1p);
+
+    #[inline(always)]
+    fn constant(value: f64) -> Self {
+        Self { jet: Jet::constant(value), slopes: [Jet::constant(0.0); K] }
+    }
+
+    #[inline(always)]
+    fn value(&self) -> f64 {
+        self.jet.value
+    }
+
+    #[inline(always)]
+    fn plus(self, b: Self) -> Self {
+        moving_jet!(self.jet.plus(b.jet), |a| self.slopes[a].plus(b.slopes[a]))
+    }
+
+    #[inline(always)]
+    fn times(self, b: Self) -> Self {
+        moving_jet!(self.jet.times(b.jet), |a| self.slopes[a].times(b.jet).plus(self.jet.times(b.slopes[a])))
+    }
+
+    #[inline(always)]
+    fn shifted(self, constant: f64) -> Self {
+        Self { jet: self.jet.shifted(constant), ..self }
+    }
+
+    #[inline(always)]
+    fn scaled(self, constant: f64) -> Self {
+        moving_jet!(self.jet.scaled(constant), |a| self.slopes[a].scaled(constant))
+    }
+
+    #[inline(always)]
+    fn compose(self, f: Derivatives) -> Self {
+        let derivative = self.jet.compose([f[1], f[2], f[3], 0.0, 0.0]);
+        moving_jet!(self.jet.compose(f), |a| derivative.times(self.slopes[a]))
+    }
+}
