@@ -1,6 +1,7 @@
 //! The one error type.
 
 use crate::family::FamilyError;
+use crate::likelihood::LikelihoodError;
 use crate::report::ComparisonError;
 
 /// Why pncrit gave no answer. Rows are counted from 0, as in the slice that was passed.
@@ -91,9 +92,25 @@ pub enum Error {
     /// An exponential family, a table or a histogram could not be fitted.
     #[error(transparent)]
     Family(#[from] FamilyError),
+    /// A regression or a log-density could not be fitted.
+    #[error(transparent)]
+    Likelihood(#[from] LikelihoodError),
     /// Models could not be compared.
     #[error(transparent)]
     Comparison(#[from] ComparisonError),
+}
+
+impl Error {
+    /// The row that the message names, if it names one.
+    pub fn row(&self) -> Option<usize> {
+        match self {
+            Self::NotFinite { row, .. }
+            | Self::OutsideSupport { row, .. }
+            | Self::InvalidWeight { row, .. } => Some(*row),
+            Self::Likelihood(error) => error.row(),
+            _ => None,
+        }
+    }
 }
 
 fn in_brackets(value: &Option<String>) -> String {

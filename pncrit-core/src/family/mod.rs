@@ -17,6 +17,7 @@ pub use builtin::{
 };
 pub use error::FamilyError;
 pub use histogram::{Binning, Histogram, MAX_BINS, Spacing, histogram};
+pub(crate) use model::name_or;
 pub use model::{Family, Statistics};
 pub use pooling::{Pooled, pool_ends};
 pub use sample::MAX_PARAMETERS;

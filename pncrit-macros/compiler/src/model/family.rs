@@ -149,7 +149,7 @@ fn of_observation(block: &Block<'_>, name: &str, result: &TokenStream) -> Result
 }
 
 /// The value of an optional item that is a function without arguments or, in capitals, a constant.
-fn setting(block: &Block<'_>, name: &str) -> Result<Option<TokenStream>> {
+pub(super) fn setting(block: &Block<'_>, name: &str) -> Result<Option<TokenStream>> {
     if let Some(function) = block.function(name) {
         let [] = argument_types(function, &format!("fn {name}(&self)"))?;
         return Ok(Some(call(function, &[])));
@@ -163,7 +163,7 @@ fn setting(block: &Block<'_>, name: &str) -> Result<Option<TokenStream>> {
 }
 
 /// The method for an optional list of names.
-fn names(block: &Block<'_>, name: &str) -> Result<Option<TokenStream>> {
+pub(super) fn names(block: &Block<'_>, name: &str) -> Result<Option<TokenStream>> {
     let method = format_ident!("{name}");
     Ok(setting(block, name)?.map(|names| {
         quote! {

@@ -1,0 +1,70 @@
+//! Sums over rows, a block at a time, with the same result on any number of threads.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+/// Rows in a block. It is not a power of two, so that columns do not compete for cache sets.
+pub(crate) const BLOCK: usize = 240;
+
+/// One quantity for each row of a block.
+pub(crate) type Lane = [f64; BLOCK];
+
+/// Adds a block of rows to the totals, and writes its part of the per-row output.
+pub(crate) type Visit<'a, W> = dyn Fn(&mut W, Range<usize>, &mut [f64], &mut [f64]) + Sync + 'a;
+
+/// The size of a pass, which alone decides how it is split.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Pass {
+    pub rows: usize,
+    /// Roughly the arithmetic operations for one row, or 0 to stay on the calling thread.
+    pub work: usize,
+}
+
+impl Pass {
+    pub fn blocks(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        rows.clone().step_by(BLOCK).map(move |start| start..(start + BLOCK).min(rows.end))
+    }
+
+    /// Overwrites `totals`, and `per_row`, which holds the same number of values for each row.
+    /// A small pass uses `scratch` and allocates nothing. A large one gives each task a copy.
+    pub fn sum<W: Clone + Sync>(
+        self,
+        scratch: &mut W,
+        totals: &mut [f64],
+        per_row: &mut [f64],
+        visit: &Visit<'_, W>,
+    ) {
+        let stride = per_row.len() / self.rows.max(1);
+        let run = |scratch: &mut W, rows: Range<usize>, totals: &mut [f64], per_row: &mut [f64]| {
+            for block in Self::blocks(rows.clone()) {
+                let output = (block.start - rows.start) * stride..(block.end - rows.start) * stride;
+                visit(scratch, block, totals, &mut per_row[output]);
+            }
+        };
+        totals.fill(0.0);
+        let affordable = ((1 << 21) / totals.len().max(1)).clamp(2, 32);
+        let tasks = (self.rows.saturating_mul(self.work) >> 20).min(affordable);
+        if tasks < 2 {
+            return run(scratch, 0..self.rows, totals, per_row);
+        }
+        let length = self.rows.div_ceil(tasks);
+        let length = if length > BLOCK { length.next_multiple_of(BLOCK) } else { length };
+        let mut outputs = per_row.chunks_mut((length * stride).max(1));
+        let parts: Vec<_> = (0..self.rows).step_by(length).map(|start| (start, outputs.next())).collect();
+        let (template, width) = (&*scratch, totals.len());
+        let sum_part = |(start, output): (usize, Option<&mut [f64]>)| {
+            let mut part = vec![0.0; width];
+            run(
+                &mut template.clone(),
+                start..(start + length).min(self.rows),
+                &mut part,
+                output.unwrap_or_default(),
+            );
+            part
+        };
+        for part in parts.into_par_iter().map(sum_part).collect::<Vec<_>>() {
+            totals.iter_mut().zip(part).for_each(|(total, part)| *total += part);
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! c1 of a fitted regression, and each row's influence on it.
+
+use nalgebra::{DMatrix, DVector};
+
+use super::expectation::{Expectations, place_of};
+use super::lanes::{for_rows, reserve};
+use super::sample::{Block, Sample, rows_times};
+use crate::Error;
+use crate::likelihood::passes::{BLOCK, Lane};
+use crate::likelihood::sandwich::{Sandwich, spread_of, symmetric};
+use crate::report::Influence;
+
+/// A regression at its estimate.
+pub(super) struct Fitted<'a> {
+    pub sample: Sample<'a>,
+    pub theta: Vec<f64>,
+    pub expectations: Expectations,
+}
+
+impl Fitted<'_> {
+    /// Reads rows, and differentiates their log-likelihoods to order 4.
+    pub fn load(&self, block: &mut Block, rows: std::ops::Range<usize>) {
+        block.load(&self.sample, rows, &self.theta);
+        self.sample.model.to_fourth_order(rows_times!(block.presence), &mut block.derivatives);
+    }
+
+    /// The sandwich, and the log-likelihood.
+    pub fn sandwich(&self, block: &mut Block) -> Result<(Sandwich, f64), Error> {
+        let (sample, p, k) = (&self.sample, self.theta.len(), self.sample.bases.len());
+        let matrices = if sample.model.traits().is_canonical { 2 } else { 3 };
+        let mut sums = vec![0.0; matrices * p * p + 1];
+        sample.pass(block).sum(block, &mut sums, &mut [], &|block, rows, sums, _| {
+            self.load(block, rows);
+            if matrices == 3 {
+                self.expectations.load_information(sample.model, block);
+            }
+            let (own, mut weight) = (&block.derivatives, [0.0; BLOCK]);
+            for (place, (a, b)) in sample.pairs() {
+                for (which, matrix) in sums.chunks_exact_mut(p * p).take(matrices).enumerate() {
+                    match which {
+                        0 => for_rows!(r in block.count => weight[r] = -block.share[r] * own[1 + k + place][r]),
+                        1 => for_rows!(r in block.count => weight[r] = block.share[r] * own[1 + a][r] * own[1 + b][r]),
+                        _ => for_rows!(r in block.count => weight[r] = block.share[r] * block.expected[place][r]),
+                    }
+                    Block::add_products((&block.features, &mut block.scratch), sample, (a, b), &weight, matrix);
+                }
+            }
+            sample.model.log_base_measure(rows_times!(block.share), &mut weight);
+            for_rows!(row in block.count => weight[row] += block.share[row] * own[0][row]);
+            sums[matrices * p * p] += block.total(&weight);
+        });
+        let matrix = |which: usize| symmetric(p, &sums[which * p * p..]);
+        let sandwich = Sandwich::new(matrix(0), matrix(1), (matrices == 3).then(|| matrix(2)))?;
+        Ok((sandwich, sums[matrices * p * p] * sample.size))
+    }
+
+    /// The infinitesimal jackknife of c1, including the movement of the estimate.
+    pub fn influence(&self, block: &mut Block, sandwich: &Sandwich) -> Influence {
+        let (sample, k) = (&self.sample, self.sample.bases.len());
+        let (mut gradient, mut values) = (vec![0.0; self.theta.len()], vec![0.0; sample.response.len()]);
+        sample.pass(block).sum(block, &mut gradient, &mut values, &|block, rows, gradient, values| {
+            self.load(block, rows);
+            self.expectations.load_information(sample.model, block);
+            self.direct_influence(block, sandwich);
+            values.copy_from_slice(&block.spare[k][..values.len()]);
+            for (c, features) in block.features.iter().enumerate() {
+                features.add_sum(&block.spare[c], &mut gradient[sample.span(c)]);
+            }
+        });
+        let sensitivity = &sandwich.inverse * DVector::from(gradient);
+        sample.pass(block).sum(block, &mut [], &mut values, &|block, rows, _, values| {
+            block.load(sample, rows, &self.theta);
+            sample.model.to_second_order(rows_times!(block.presence), &mut block.derivatives);
+            for (c, features) in block.features.iter().enumerate() {
+                let mut change = [0.0; BLOCK];
+                features.add_prediction(&sensitivity.as_slice()[sample.span(c)], &mut change);
+                for_rows!(row in values.len() => values[row] += change[row] * block.derivatives[1 + c][row]);
+            }
+        });
+        spread_of(&values, sample.weights, sample.size)
+    }
+
+    /// Leaves in `block.spare` the derivative of a row's direct influence in each predictor, times the
+    /// row's share, and then that influence itself.
+    fn direct_influence(&self, block: &mut Block, sandwich: &Sandwich) {
+        let (sample, k) = (&self.sample, self.sample.bases.len());
+        let (own, expected, count) = (&block.derivatives, &block.expected, block.count);
+        let out = reserve(&mut block.spare, k + 1);
+        out.fill([0.0; BLOCK]);
+        for (place, (a, b)) in sample.pairs() {
+            let mut form = |matrix: &DMatrix<f64>| -> Lane {
+                let (p, mut form) = (matrix.nrows(), [0.0; BLOCK]);
+                let corner = &matrix.as_slice()[sample.starts[a] * p + sample.starts[b]..];
+                block.features[a].form(&block.features[b], corner, p, &mut block.scratch, &mut form);
+                form
+            };
+            let (w, s) = (form(&sandwich.score_weight), form(&sandwich.covariance));
+            let v = if sample.model.traits().is_canonical {
+                s.map(|s| 2.0 * s)
+            } else {
+                form(&sandwich.curvature_weight)
+            };
+            let half = if a == b { 0.5 } else { 1.0 };
+            let (score_a, score_b, curvature) = (&own[1 + a], &own[1 + b], &own[1 + k + place]);
+            for_rows!(r in count => {
+                out[k][r] += half * (w[r] * score_a[r] * score_b[r] + s[r] * expected[place][r] + v[r] * curvature[r]);
+            });
+            for (c, out) in out[..k].iter_mut().enumerate() {
+                let (ac, bc, abc) =
+                    (&own[place_of(k, [a, c])], &own[place_of(k, [b, c])], &own[place_of(k, [a, b, c])]);
+                let slope = &expected[(c + 1) * k * (k + 1) / 2 + place];
+                for_rows!(r in count => {
+                    let change = w[r] * (ac[r] * score_b[r] + bc[r] * score_a[r]) + s[r] * slope[r] + v[r] * abc[r];
+                    out[r] += half * block.share[r] * change;
+                });
+            }
+        }
+    }
+}
