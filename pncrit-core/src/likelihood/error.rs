@@ -111,6 +111,9 @@ pub enum LikelihoodError {
         "an expectation under the model does not converge: the density or its derivatives are too rough or too heavy-tailed"
     )]
     NotIntegrable,
+    /// A simulation has to measure the divergence, which draws cannot do precisely enough.
+    #[error("a study needs a model with a `support` or `outcomes`, and this one only has a sampler")]
+    NoDivergence,
     /// A shortcut that the model declares gives other expectations than its log-likelihood does.
     #[error("the model's `{item}` does not agree with its `log_likelihood`")]
     WrongShortcut {

@@ -8,6 +8,7 @@ pub(crate) mod newton;
 pub(crate) mod passes;
 pub(crate) mod quadrature;
 pub(crate) mod random;
+pub(crate) mod refit;
 pub(crate) mod regression;
 mod sandwich;
 mod support;

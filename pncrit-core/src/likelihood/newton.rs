@@ -42,6 +42,8 @@ pub(crate) struct Newton {
     pub theta: Vec<f64>,
     /// The smallest relative pivot of the information at that point.
     pub smallest_pivot: f64,
+    /// The maximum, after a success.
+    pub maximum: f64,
     step: Vec<f64>,
     trial: Vec<f64>,
     derivatives: Vec<f64>,
@@ -58,6 +60,7 @@ impl Newton {
         Self {
             theta: start,
             smallest_pivot: 0.0,
+            maximum: f64::NAN,
             step: vec![0.0; p],
             trial: vec![0.0; p],
             derivatives: vec![0.0; p + p * p + 1],
@@ -82,11 +85,16 @@ impl Newton {
             let is_small = decrement <= tolerance || (decrement <= NOISE && decrement > 0.5 * last_decrement);
             if !is_damped && is_small && shrinkage.abs() < 0.05 {
                 self.theta.iter_mut().zip(&self.step).for_each(|(theta, step)| *theta += step);
+                self.maximum = value + 0.5 * decrement;
                 return Ok(());
             }
-            let is_suspect = is_damped || (iteration >= 5 && shrinkage > 0.3);
-            if is_suspect && objective.recedes(&self.theta, &self.step) {
+            let is_shrinking = iteration >= 5 && shrinkage > 0.3;
+            if (is_damped || is_shrinking) && objective.recedes(&self.theta, &self.step) {
                 return Err(Stall::Receding);
+            }
+            // Further out the score would round to zero, and look like a maximum.
+            if is_shrinking && decrement < Self::EXACT {
+                return Err(Stall::Exhausted);
             }
             flat_steps = if is_damped && decrement < 1e-6 { flat_steps + 1 } else { 0 };
             if flat_steps == 3 {

@@ -11,7 +11,7 @@ use crate::expansion::Divergence;
 use crate::family::name_or;
 use crate::likelihood::kernels::{axpy, dot};
 use crate::likelihood::passes::Pass;
-use crate::likelihood::quadrature::{Integrand, Quadrature, landmarks};
+use crate::likelihood::quadrature::{Integrand, Quadrature};
 use crate::likelihood::{LikelihoodError, divergence_integrand};
 
 /// Nodes whose terms are recorded as one function.
@@ -115,7 +115,7 @@ impl Context<'_> {
         };
         let draws_of = |share: f64| batch.map_or(0, |batch| (share * batch.draws as f64).ceil() as u64);
         let support = model.support();
-        let landmarks = landmarks(&rows.iter().map(|&row| model.point(row as usize)).collect::<Vec<_>>());
+        let landmarks = self.sample.landmarks();
         let first_failure = Mutex::new(None::<(usize, LikelihoodError)>);
 
         let (mut totals, mut traces) = (vec![0.0; Sums::length(p)], vec![0.0; groups]);
@@ -126,8 +126,10 @@ impl Context<'_> {
             for (group, trace) in groups.zip(traces) {
                 let (row, share) = group_of(group);
                 if let Some(Batch { seed, index, .. }) = batch {
-                    let (count, seed) =
-                        (draws_of(share), crate::likelihood::random::substream(seed, index << 32 | group as u64));
+                    let (count, seed) = (
+                        draws_of(share),
+                        crate::likelihood::random::substream(seed, index << 32 | group as u64),
+                    );
                     let draw = |index| {
                         (At::Draw { seed, index: index as u64, theta: self.theta }, (count as f64).recip())
                     };

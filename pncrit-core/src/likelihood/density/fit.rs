@@ -5,6 +5,7 @@ use crate::calculus::Tape;
 use crate::likelihood::kernels::{axpy, dot};
 use crate::likelihood::newton::Objective;
 use crate::likelihood::passes::{BLOCK, Lane, Pass};
+use crate::likelihood::quadrature::landmarks;
 
 /// A model, and the rows that have any weight.
 #[derive(Clone, Copy)]
@@ -41,6 +42,11 @@ impl Sample<'_> {
     /// A pass over the rows that takes each one's derivatives of this order.
     pub fn pass(&self, p: usize, order: u32) -> Pass {
         Pass { rows: self.rows.len(), work: 100 * p.pow(order).div_ceil(2 * order as usize) }
+    }
+
+    /// Where quadrature may look for the model's peaks.
+    pub fn landmarks(&self) -> Vec<f64> {
+        landmarks(&self.rows.iter().map(|&row| self.model.point(row as usize)).collect::<Vec<_>>())
     }
 
     /// Records the sum of some rows' log-densities, each times its share.

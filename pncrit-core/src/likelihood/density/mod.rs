@@ -2,8 +2,9 @@
 
 mod expectation;
 mod first_order;
-pub(crate) mod fit;
-pub(crate) mod model;
+mod fit;
+mod model;
+mod resample;
 mod second_order;
 
 use std::borrow::Borrow;
@@ -13,10 +14,13 @@ pub use model::{Expectation, LogDensity};
 use self::expectation::{Batch, Context, Expected};
 use self::first_order::Fitted;
 use self::fit::{MeanLikelihood, Sample, Scratch};
-use self::model::Bound;
+use self::model::{Bound, Rows};
+use self::resample::Resampler;
 use super::LikelihoodError;
 use super::error::{check_length, check_parameters};
 use super::newton::{Newton, Stall};
+use super::random::RowSampler;
+use super::refit::Population;
 use super::sandwich::Sandwich;
 use crate::Error;
 use crate::expansion::Divergence;
@@ -59,7 +63,7 @@ impl<'a, Y> Observations<'a, Y> {
     }
 }
 
-impl<'a, Y, X> Observations<'a, Y, X> {
+impl<'a, Y: Sync, X> Observations<'a, Y, X> {
     /// Counts each row a whole number of times.
     #[must_use]
     pub fn weights(mut self, weights: &'a [f64]) -> Self {
@@ -97,7 +101,33 @@ impl<'a, Y, X> Observations<'a, Y, X> {
         Report::new(problem.estimate(sample, options.divergence.unwrap_or_default())?.0, options)
     }
 
-    pub(crate) fn prepare<M>(&self, model: &'a M) -> Result<(Bound<'a, M, X>, Problem), Error>
+    /// Fits the model to all the rows, and hands them to `study` as a population.
+    pub(crate) fn as_population<M, R>(
+        &self,
+        model: &M,
+        options: &Options,
+        study: impl FnOnce(Population<'_>) -> Result<R, Error>,
+    ) -> Result<R, Error>
+    where
+        M: LogDensity<Response = Y>,
+        X: Borrow<M::Predictors> + Sync,
+    {
+        let (bound, problem) = self.prepare(model)?;
+        let support = bound.support().ok_or(LikelihoodError::NoDivergence)?;
+        let sample = Sample { model: &bound, rows: &problem.rows, shares: &problem.shares };
+        let direction = options.divergence.unwrap_or_default();
+        let (estimate, sandwich) = problem.estimate(sample, direction)?;
+        let best: Vec<f64> = estimate.parameters.iter().map(|parameter| parameter.estimate).collect();
+        let (report, rows) =
+            (Report::new(estimate, options)?, RowSampler::new(self.responses.len(), self.settings.weights)?);
+        study(Population {
+            report,
+            rows,
+            refit: &|| Box::new(Resampler::new(sample, &support, &best, &sandwich, direction)),
+        })
+    }
+
+    fn prepare<M>(&self, model: &'a M) -> Result<(Bound<'a, M, X>, Problem), Error>
     where
         M: LogDensity<Response = Y>,
     {
@@ -141,9 +171,9 @@ impl<'a, Y, X> Observations<'a, Y, X> {
 
 /// Checked data and settings, without the model's types.
 #[derive(Default)]
-pub(crate) struct Problem {
-    pub rows: Vec<u32>,
-    pub shares: Vec<f64>,
+struct Problem {
+    rows: Vec<u32>,
+    shares: Vec<f64>,
     n: u64,
     model: &'static str,
     names: Vec<String>,
@@ -182,7 +212,7 @@ impl Problem {
     }
 
     /// The estimate, whose parameters are θ itself, and its sandwich.
-    pub fn estimate(&self, sample: Sample<'_>, direction: Divergence) -> Result<(Estimate, Sandwich), Error> {
+    fn estimate(&self, sample: Sample<'_>, direction: Divergence) -> Result<(Estimate, Sandwich), Error> {
         let (theta, size) = (self.maximise(sample)?, self.n as f64);
         let fitted = Fitted { sample, theta: &theta };
         let (observed, scores, mean_log_likelihood) = fitted.moments();

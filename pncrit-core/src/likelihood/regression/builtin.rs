@@ -12,6 +12,8 @@ pub struct Normal;
 
 #[pn_model]
 impl Normal {
+    const NAME: &str = "normal regression";
+    const PREDICTOR_NAMES: [&str; 2] = ["mean", "log(sd)"];
     const LOCATION: bool = true;
 
     fn log_likelihood(y: f64, [mean, log_sd]: [f64; 2]) -> f64 {
@@ -31,10 +33,6 @@ impl Normal {
     fn start(_centre: f64, spread: f64) -> f64 {
         spread.ln()
     }
-
-    fn predictor_names() -> [&'static str; 2] {
-        ["mean", "log(sd)"]
-    }
 }
 
 /// Poisson counts with a log link.
@@ -43,6 +41,7 @@ pub struct Poisson;
 
 #[pn_model]
 impl Poisson {
+    const NAME: &str = "Poisson regression";
     const CANONICAL: bool = true;
 
     /// Measured from the saturated fit, so that large counts do not cancel.
@@ -71,6 +70,7 @@ pub struct Logistic;
 
 #[pn_model]
 impl Logistic {
+    const NAME: &str = "logistic regression";
     const CANONICAL: bool = true;
 
     fn log_likelihood(y: f64, log_odds: f64) -> f64 {
@@ -93,6 +93,9 @@ pub struct Gamma;
 
 #[pn_model]
 impl Gamma {
+    const NAME: &str = "gamma regression";
+    const PREDICTOR_NAMES: [&str; 2] = ["log(mean)", "log(shape)"];
+
     fn log_likelihood(y: f64, [log_mean, log_shape]: [f64; 2]) -> f64 {
         let (excess, shape) = (vectorised::ln(y) - log_mean, log_shape.exp());
         shape * (excess - excess.exp_m1()) + stirling_gap(shape) - vectorised::ln(y)
@@ -114,10 +117,6 @@ impl Gamma {
     fn start(_centre: f64, spread: f64) -> f64 {
         rough_shape(spread).ln()
     }
-
-    fn predictor_names() -> [&'static str; 2] {
-        ["log(mean)", "log(shape)"]
-    }
 }
 
 /// A beta response with a logit link. The second predictor is the log of the precision, which is the
@@ -127,6 +126,9 @@ pub struct Beta;
 
 #[pn_model]
 impl Beta {
+    const NAME: &str = "beta regression";
+    const PREDICTOR_NAMES: [&str; 2] = ["logit(mean)", "log(precision)"];
+
     fn log_likelihood(y: f64, [logit, log_precision]: [f64; 2]) -> f64 {
         let (log_y, log_rest) = (vectorised::ln(y), vectorised::ln_1p(-y));
         let (log_mean, log_complement) = (ln_sigmoid(logit), ln_sigmoid(-logit));
@@ -157,10 +159,6 @@ impl Beta {
 
     fn start(centre: f64, spread: f64) -> f64 {
         rough_shape(spread).ln() - ln_sigmoid(centre) - ln_sigmoid(-centre)
-    }
-
-    fn predictor_names() -> [&'static str; 2] {
-        ["logit(mean)", "log(precision)"]
     }
 }
 

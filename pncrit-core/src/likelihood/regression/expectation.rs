@@ -31,7 +31,7 @@ impl Expectations {
         direction: Divergence,
     ) -> Result<Self, LikelihoodError> {
         let (model, traits) = (sample.model, sample.model.traits());
-        if traits.is_canonical || traits.has_divergence {
+        if traits.has_shortcut() {
             return Ok(Self { direction, integrated: Vec::new() });
         }
         let (information, higher) = counts(model.predictors());
@@ -107,11 +107,9 @@ impl Expectations {
 
     fn copy(&self, k: usize, first: usize, block: &mut Block) {
         let width = counts(k).0 + counts(k).1;
-        for (lane, place) in block.expected.iter_mut().zip(first..width) {
-            lane.fill(0.0);
-            lane.iter_mut()
-                .zip(block.range.clone())
-                .for_each(|(out, row)| *out = self.integrated[row * width + place]);
+        for slot in 0..block.range.len() {
+            let values = &self.integrated[block.row(slot) * width..][first..width];
+            block.expected.iter_mut().zip(values).for_each(|(lane, &value)| lane[slot] = value);
         }
     }
 }
@@ -259,7 +257,7 @@ pub(super) fn check_shortcuts(
             return Err(LikelihoodError::WrongShortcut { item: "LOCATION" });
         }
     }
-    if !traits.is_canonical && !traits.has_divergence {
+    if !traits.has_shortcut() {
         return Ok(());
     }
     let (information, higher) = counts(k);

@@ -9,6 +9,7 @@ mod first_order;
 mod fit;
 mod lanes;
 mod model;
+mod resample;
 mod sample;
 mod second_order;
 mod separation;
@@ -23,10 +24,14 @@ use self::expectation::{Expectations, check_shortcuts};
 use self::first_order::Fitted;
 use self::fit::{Failure, fit};
 use self::model::{Erased, RowModel};
+use self::resample::Resampler;
 use self::sample::{Block, Sample};
 use self::separation::Culprits;
 use super::LikelihoodError;
 use super::error::check_length;
+use super::random::RowSampler;
+use super::refit::Population;
+use super::sandwich::Sandwich;
 use crate::Error;
 use crate::expansion::Divergence;
 use crate::report::{Estimate, Fingerprint, Options, Report};
@@ -128,7 +133,7 @@ impl<'a> Regression<'a> {
         model: &impl Likelihood<K>,
         options: &Options,
     ) -> Result<Report, Error> {
-        self.report(&Erased(model), options, true)
+        Ok(self.analyse(&Erased(model), options, true)?.0)
     }
 
     /// Fits the model and applies the paper's first-order criterion, c1/n ≤ C. The report's `c2` is 0.
@@ -140,15 +145,28 @@ impl<'a> Regression<'a> {
         model: &impl Likelihood<K>,
         options: &Options,
     ) -> Result<Report, Error> {
-        self.report(&Erased(model), options, false)
+        Ok(self.analyse(&Erased(model), options, false)?.0)
     }
 
-    fn report(
+    /// Fits the model to all the rows, and hands them to `study` as a population.
+    pub(crate) fn as_population<const K: usize, R>(
         &self,
-        model: &dyn RowModel,
+        model: &impl Likelihood<K>,
+        options: &Options,
+        study: impl FnOnce(Population<'_>) -> Result<R, Error>,
+    ) -> Result<R, Error> {
+        let model = Erased(model);
+        let (report, fitted, sandwich) = self.analyse(&model, options, true)?;
+        let rows = RowSampler::new(self.response.len(), self.weights)?;
+        study(Population { report, rows, refit: &|| Box::new(Resampler::new(&fitted, &sandwich)) })
+    }
+
+    fn analyse<'s>(
+        &'s self,
+        model: &'s dyn RowModel,
         options: &Options,
         has_second_order: bool,
-    ) -> Result<Report, Error> {
+    ) -> Result<(Report, Fitted<'s>, Sandwich), Error> {
         options.criterion()?;
         for size in self.reported_as.iter().flat_map(|matrix| [matrix.nrows(), matrix.ncols()]) {
             check_length("a side of the matrix in `reported_as`", size, self.design.width())?;
@@ -179,7 +197,7 @@ impl<'a> Regression<'a> {
             fingerprint: Some(Fingerprint::of(self.response, self.weights)),
             ..Estimate::default()
         };
-        Report::new(estimate, options)
+        Ok((Report::new(estimate, options)?, fitted, sandwich))
     }
 
     fn fit<'s>(

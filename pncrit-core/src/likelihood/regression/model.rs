@@ -55,6 +55,13 @@ pub struct Traits {
     pub has_divergence: bool,
 }
 
+impl Traits {
+    /// Whether expectations under the model need no quadrature.
+    pub(super) fn has_shortcut(self) -> bool {
+        self.is_canonical || self.has_divergence
+    }
+}
+
 /// The rows of a block as a likelihood sees them.
 #[derive(Clone, Copy)]
 pub(super) struct Rows<'a> {

@@ -93,6 +93,11 @@ impl<'a> Sample<'a> {
         self.starts[self.bases.len()]
     }
 
+    /// Whether every row has the same predictors.
+    pub fn is_constant(&self) -> bool {
+        self.offset.is_none() && self.designs.iter().all(|design| design.is_constant())
+    }
+
     /// The parameters that are one predictor's coefficients.
     pub fn span(&self, predictor: usize) -> Range<usize> {
         self.starts[predictor]..self.starts[predictor + 1]
@@ -177,6 +182,12 @@ impl Block {
             spare: Vec::new(),
             scratch: Vec::new(),
         })
+    }
+
+    /// The row of the data that a place in the block holds.
+    pub fn row(&self, slot: usize) -> usize {
+        let index = self.range.start + slot;
+        self.selection.get(index).map_or(index, |&row| row as usize)
     }
 
     /// The list of rows to use from now on.

@@ -36,7 +36,7 @@ fn regression(block: &Block<'_>, function: &ImplItemFn) -> Result<TokenStream> {
     let (module, algebra, number) = paths();
     let value = call_only_twin(function, &[quote!(y), pass_vector(predictors, &quote!((&predictors[..])))?]);
     let flag = |name| Ok::<_, Error>(setting(block, name)?.unwrap_or_else(|| quote!(false)));
-    let (canonical, location, name) = (flag("canonical")?, flag("location")?, block.type_name());
+    let (canonical, location, name) = (flag("canonical")?, flag("location")?, model_name(block)?);
     let has_divergence = block.function("divergence").is_some();
     let mut items = quote! {
         const TRAITS: #module::Traits = #module::Traits {
@@ -106,7 +106,7 @@ fn density(block: &Block<'_>, function: &ImplItemFn) -> Result<TokenStream> {
         sized => quote!(#sized),
     };
     let predictor_type = predictors.map(referent).map_or_else(|| quote!(()), |ty| quote!(#ty));
-    let (is_conditional, name) = (predictors.is_some(), block.type_name());
+    let (is_conditional, name) = (predictors.is_some(), model_name(block)?);
     let dimension = fixed_length(theta).unwrap_or_else(|| quote!(0));
     let mut items = quote! {
         type Response = #response;
@@ -216,6 +216,11 @@ fn paths() -> (TokenStream, TokenStream, TokenStream) {
 fn call_only_twin(function: &ImplItemFn, arguments: &[TokenStream]) -> TokenStream {
     let (name, call) = (&function.sig.ident, call_twin(function, arguments));
     quote!(let _ = Self::#name; #call)
+}
+
+fn model_name(block: &Block<'_>) -> Result<TokenStream> {
+    let type_name = block.type_name();
+    Ok(setting(block, "name")?.unwrap_or_else(|| quote!(#type_name)))
 }
 
 fn returns_f64(function: &ImplItemFn) -> bool {

@@ -1,0 +1,158 @@
+//! A study of each kind of model.
+
+use std::borrow::Borrow;
+use std::ops::Range;
+
+use super::family::{Projection, log_partition};
+use super::table::{Table, cells};
+use super::truth::whole_weights;
+use super::{Replicates, Study, Truth};
+use crate::Error;
+use crate::calculus::Tape;
+use crate::family::{self, Family, Fit};
+use crate::likelihood::random::RowSampler;
+use crate::likelihood::refit::Population;
+use crate::likelihood::{Design, Likelihood, LogDensity, Observations, Regression};
+
+/// The most numbers that the statistics of a population may hold.
+const MAX_STATISTICS: usize = 1 << 28;
+
+/// Each of these finds the model's closest member to the truth, and the population's c1 and c2. It then
+/// refits the model to every replicate, and measures the divergence between the two.
+///
+/// # Errors
+/// If a setting is out of range, or the model cannot be assessed on the population as a whole. A
+/// replicate that cannot be fitted is no error: it is counted.
+impl Study<'_> {
+    /// Studies an exponential family.
+    pub fn family<M: Family, T: Borrow<M::Observation> + Sync>(
+        &self,
+        model: &M,
+        truth: &Truth<T>,
+    ) -> Result<Replicates, Error> {
+        self.check()?;
+        let weights = truth.weights.as_deref();
+        let Fit { adapted, theta, report } = family::fit(model, &truth.rows, weights, None, &self.options)?;
+        let (fitted, p) = (adapted.as_ref().unwrap_or(model), theta.len());
+        let size = truth.rows.len() * p;
+        if size > MAX_STATISTICS {
+            let what = "the population's rows times its statistics";
+            return Err(Error::TooLarge { what, size: size as u64, limit: MAX_STATISTICS as u64 });
+        }
+        let mut statistics = vec![0.0; size];
+        for (index, (row, out)) in truth.rows.iter().zip(statistics.chunks_mut(p)).enumerate() {
+            if weights.is_none_or(|weights| weights[index] > 0.0) {
+                out.iter_mut()
+                    .zip(fitted.statistics(row.borrow()))
+                    .for_each(|(out, statistic)| *out = statistic);
+            }
+        }
+        let psi = |tape: &mut Tape, theta: &[f64], out: &mut [f64]| log_partition(fitted, tape, theta, out);
+        let projection = Projection::new(&psi, theta, statistics, report.divergence)?;
+        let population = Population {
+            report,
+            rows: RowSampler::new(truth.rows.len(), weights)?,
+            refit: &|| projection.refit(),
+        };
+        self.run_drawn(population, truth.drawn(), &|rows| {
+            family::assess_with(model, &truth.rows[rows], None, &self.options)
+        })
+    }
+
+    /// Studies a multinomial whose cells have these probabilities, or counts in proportion to them.
+    pub fn multinomial(&self, probabilities: &[f64]) -> Result<Replicates, Error> {
+        let weights = whole_weights(probabilities)?;
+        let report = family::assess_counts(&weights, None, &self.options)?;
+        let (cells, direction) = (cells(&weights), report.divergence);
+        self.run(Population {
+            report,
+            rows: RowSampler::Even(1),
+            refit: &|| Box::new(Table { cells: &cells, direction }),
+        })
+    }
+
+    /// Studies a regression on resamples of its own rows, drawn in proportion to any weights.
+    pub fn resample<const K: usize>(
+        &self,
+        model: &impl Likelihood<K>,
+        data: &Regression<'_>,
+    ) -> Result<Replicates, Error> {
+        self.check()?;
+        data.as_population(model, &self.options, |population| self.run(population))
+    }
+
+    /// Studies a regression whose truth has rows of a response and `P` columns. An intercept is added.
+    pub fn regression<const K: usize, const P: usize>(
+        &self,
+        model: &impl Likelihood<K>,
+        truth: &Truth<(f64, [f64; P])>,
+    ) -> Result<Replicates, Error> {
+        self.check()?;
+        let columns = |rows: Range<usize>| {
+            let rows = &truth.rows[rows];
+            let mut design = Design::new(rows.len());
+            design.intercept();
+            for j in 0..P {
+                design.numeric(format!("x{}", j + 1), rows.iter().map(|(_, x)| x[j]).collect::<Vec<_>>());
+            }
+            (rows.iter().map(|&(y, _)| y).collect::<Vec<_>>(), design)
+        };
+        let assess = |rows| {
+            let (response, design) = columns(rows);
+            Regression::new(&response, &design).assess(model, &self.options)
+        };
+        let (response, design) = columns(0..truth.rows.len());
+        let data = truth
+            .weights
+            .iter()
+            .fold(Regression::new(&response, &design), |data, weights| data.weights(weights));
+        data.as_population(model, &self.options, |population| {
+            self.run_drawn(population, truth.drawn(), &assess)
+        })
+    }
+
+    /// Studies a log-density that has a `support` or `outcomes`.
+    pub fn density<M: LogDensity<Predictors = ()>>(
+        &self,
+        model: &M,
+        truth: &Truth<M::Response>,
+    ) -> Result<Replicates, Error> {
+        self.given(model, truth, &truth.rows, &vec![(); truth.rows.len()])
+    }
+
+    /// Studies such a log-density whose truth has rows of a response and its predictors.
+    pub fn conditional_density<M, X>(
+        &self,
+        model: &M,
+        truth: &Truth<(M::Response, X)>,
+    ) -> Result<Replicates, Error>
+    where
+        M: LogDensity<Response: Clone>,
+        X: Borrow<M::Predictors> + Clone + Sync,
+    {
+        let (responses, predictors): (Vec<_>, Vec<_>) = truth.rows.iter().cloned().unzip();
+        self.given(model, truth, &responses, &predictors)
+    }
+
+    fn given<M: LogDensity, T, X: Borrow<M::Predictors> + Sync>(
+        &self,
+        model: &M,
+        truth: &Truth<T>,
+        responses: &[M::Response],
+        predictors: &[X],
+    ) -> Result<Replicates, Error> {
+        self.check()?;
+        let part = |rows: Range<usize>| Observations::new(&responses[rows.clone()]).given(&predictors[rows]);
+        let data = truth.weights.iter().fold(part(0..responses.len()), |data, weights| data.weights(weights));
+        let assess = |rows| part(rows).assess(model, &self.options);
+        data.as_population(model, &self.options, |population| {
+            self.run_drawn(population, truth.drawn(), &assess)
+        })
+    }
+}
+
+impl<T> Truth<T> {
+    fn drawn(&self) -> Option<usize> {
+        self.is_drawn.then_some(self.rows.len())
+    }
+}
