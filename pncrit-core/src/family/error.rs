@@ -36,10 +36,12 @@ pub enum FamilyError {
     #[error("the model has no statistics")]
     NoStatistics,
     /// No histogram with at least two bins passes.
-    #[error("no histogram of these {n} values meets the criterion with every bin occupied")]
+    #[error("no histogram of these {n} values meets the criterion with every bin occupied{}", advice(gap))]
     NoHistogram {
         /// The number of values.
         n: u64,
+        /// The ends of a gap between the values that takes up most of their range.
+        gap: Option<(f64, f64)>,
     },
     /// A value is in no bin.
     #[error("row {row} ({value}) is outside the histogram's range, {low} to {high}")]
@@ -59,4 +61,11 @@ pub enum FamilyError {
         /// The number of observations.
         n: u64,
     },
+}
+
+fn advice(gap: &Option<(f64, f64)>) -> String {
+    let advise = |(low, high)| {
+        format!(": none lies between {low} and {high}, so use equal counts or remove the outliers")
+    };
+    gap.map(advise).unwrap_or_default()
 }

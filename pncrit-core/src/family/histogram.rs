@@ -71,7 +71,7 @@ pub fn histogram(values: &[f64], binning: &Binning, options: &Options) -> Result
         Some(bins) => bins,
         None => ruler
             .finest(&criterion, table::direction(options))
-            .ok_or(FamilyError::NoHistogram { n: values.len() as u64 })?,
+            .ok_or_else(|| FamilyError::NoHistogram { n: values.len() as u64, gap: ruler.chasm() })?,
     };
     let mut starts = vec![0];
     (1..=bins).for_each(|k| starts.push(ruler.start(k, bins, starts[k - 1])));
@@ -86,6 +86,11 @@ pub fn histogram(values: &[f64], binning: &Binning, options: &Options) -> Result
     estimate.log_likelihood = estimate.log_likelihood.map(|value| value - log_widths);
     estimate.fingerprint = Some(Fingerprint::of(values, None));
     let counts = counts.iter().map(|&count| count as u64).collect();
+    if let Some((below, above)) = ruler.chasm().filter(|_| binning.bins.is_none()) {
+        estimate
+            .warnings
+            .push(format!("No value lies between {below} and {above}, which limits bins of equal width."));
+    }
     Ok(Histogram { report: Report::new(estimate, options)?, edges, counts })
 }
 
@@ -167,6 +172,19 @@ impl Ruler {
         }
     }
 
+    fn widest_gap(&self) -> Option<(f64, f64)> {
+        self.sorted
+            .windows(2)
+            .map(|pair| (pair[0], pair[1]))
+            .max_by(|a, b| (a.1 - a.0).total_cmp(&(b.1 - b.0)))
+    }
+
+    /// A gap so wide that it alone spoils bins of equal width.
+    fn chasm(&self) -> Option<(f64, f64)> {
+        let is_wide = |(below, above): &(f64, f64)| above - below > 0.5 * (self.high - self.low);
+        self.widest_gap().filter(|gap| self.spacing == Spacing::EqualWidth && is_wide(gap))
+    }
+
     /// The largest number of bins that meets the criterion with none empty. Passing is not monotone in
     /// that number, so every larger one has to be ruled out, most of them cheaply.
     fn finest(&self, criterion: &Criterion, divergence: Divergence) -> Option<usize> {
@@ -175,8 +193,8 @@ impl Ruler {
             let (c1, c2) = table::coefficients(bins, n as f64 * reciprocals, divergence);
             criterion.is_met(c1, c2, n as u64)
         };
-        let widest_gap = self.sorted.windows(2).max_by(|a, b| (a[1] - a[0]).total_cmp(&(b[1] - b[0])))?;
-        let gap_share = (widest_gap[0].midpoint(widest_gap[1]) - self.low) / (self.high - self.low);
+        let (below, above) = self.widest_gap()?;
+        let gap_share = (below.midpoint(above) - self.low) / (self.high - self.low);
         let most = ((2.0 * criterion.threshold() * n as f64) as usize + 1).min(n);
         (2..=most).rev().find(|&bins| {
             let in_gap = ((gap_share * bins as f64) as usize).min(bins - 1);

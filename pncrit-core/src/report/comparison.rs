@@ -12,7 +12,7 @@ pub enum ComparisonError {
     NoModels,
     /// Likelihoods of different data say nothing about the models.
     #[error(
-        "`{first}` and `{other}` were fitted to different rows or values ({} and {} observations), so \
+        "`{first}` and `{other}` were fitted to different rows, values or reference measures ({} and {} observations), so \
          their likelihoods cannot be compared", sizes[0], sizes[1]
     )]
     DifferentRows {
