@@ -3,6 +3,7 @@
 use crate::family::FamilyError;
 use crate::likelihood::LikelihoodError;
 use crate::report::ComparisonError;
+use crate::unnormalised::UnnormalisedError;
 
 /// Why pncrit gave no answer. Rows are counted from 0, as in the slice that was passed.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -95,6 +96,9 @@ pub enum Error {
     /// A regression or a log-density could not be fitted.
     #[error(transparent)]
     Likelihood(#[from] LikelihoodError),
+    /// A model without a normalising constant could not be fitted.
+    #[error(transparent)]
+    Unnormalised(#[from] UnnormalisedError),
     /// Models could not be compared.
     #[error(transparent)]
     Comparison(#[from] ComparisonError),
@@ -106,7 +110,9 @@ impl Error {
         match self {
             Self::NotFinite { row, .. }
             | Self::OutsideSupport { row, .. }
-            | Self::InvalidWeight { row, .. } => Some(*row),
+            | Self::InvalidWeight { row, .. }
+            | Self::Family(FamilyError::OutsideRange { row, .. })
+            | Self::Unnormalised(UnnormalisedError::OutsideReference { row, .. }) => Some(*row),
             Self::Likelihood(error) => error.row(),
             _ => None,
         }

@@ -1,1 +1,24 @@
 //! Exponential families whose normalising constant is unknown.
+//!
+//! A model gives its statistics and a reference measure. Its cumulants then come from weighted points:
+//! the whole of a finite support, quadrature nodes in one dimension, and otherwise draws.
+
+mod atoms;
+mod error;
+mod exact;
+mod expansion;
+mod fit;
+mod fitted;
+mod margin;
+mod model;
+mod recipe;
+mod sampling;
+mod scores;
+
+pub use error::UnnormalisedError;
+pub use fit::{assess, fit};
+pub use fitted::Fitted;
+pub use margin::Margin;
+pub use model::{Point, Unnormalised};
+pub use recipe::{Dropped, Polynomial, pairwise_products, split};
+pub use sampling::{Generator, Progress, Sampler, Sampling};

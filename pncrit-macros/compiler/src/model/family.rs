@@ -25,9 +25,10 @@ pub fn expand(block: &Block<'_>) -> Result<TokenStream> {
                 "give `log_partition` or `reference`, not both",
             ));
         }
-        _ => {
+        (None, Some(reference)) => unnormalised_trait(block, reference)?,
+        (None, None) => {
             return Err(missing(
-                "add `fn log_partition(theta: [f64; P]) -> f64` or, if that is unknown, `fn reference() -> Reference`",
+                "add `fn log_partition(theta: [f64; P]) -> f64` or, if that is unknown, `fn reference() -> [Margin; D]`",
             ));
         }
     };
@@ -105,6 +106,32 @@ fn family_trait(block: &Block<'_>, log_partition: &ImplItemFn) -> Result<TokenSt
     let twins = block.twins(&[("log_partition", &[0]), ("parameters", &[0])])?;
     let implementation = block.implement(&quote!(::pncrit::__private::family::Family), &items);
     Ok(quote!(#twins #implementation))
+}
+
+fn unnormalised_trait(block: &Block<'_>, reference: &ImplItemFn) -> Result<TokenStream> {
+    let unused = ["in_support", "log_base_measure", "in_domain", "start", "parameters", "adapted"];
+    if let Some(function) = unused.iter().find_map(|name| block.function(name)) {
+        let message = "remove this: with `reference`, the margins give the support and the base measure, and θ starts at 0";
+        return Err(Error::new_spanned(&function.sig.ident, message));
+    }
+    let [] = argument_types(reference, "fn reference(&self) -> [Margin; D]")?;
+    let (module, margins) = (quote!(::pncrit::__private::unnormalised), call(reference, &[]));
+    let mut items = quote! {
+        fn reference(&self) -> ::std::vec::Vec<#module::Margin> { ::core::iter::FromIterator::from_iter(#margins) }
+    };
+    items.extend(names(block, "coordinate_names")?);
+    if let Some(function) = block.function("exponent_change") {
+        let expected = "fn exponent_change(theta: &[f64], x: &[f64], coordinate: usize, value: f64) -> f64";
+        let [_, _, _, _] = argument_types(function, expected)?;
+        let change = call(function, &[quote!(theta, x, coordinate, value)]);
+        items.extend(quote! {
+            #[inline]
+            fn exponent_change(&self, theta: &[f64], x: &[f64], coordinate: usize, value: f64) -> ::core::option::Option<f64> {
+                ::core::option::Option::Some(#change)
+            }
+        });
+    }
+    Ok(block.implement(&quote!(#module::Unnormalised), &items))
 }
 
 fn start(function: &ImplItemFn) -> Result<TokenStream> {

@@ -1,0 +1,175 @@
+//! Uses of the fitted distribution.
+
+use rand::RngExt;
+use rayon::prelude::*;
+
+use super::fit::{check_point, log_reference};
+use super::model::Density;
+use super::sampling::{Chain, Kernel, Proposal, stream};
+use super::{Margin, Sampler, UnnormalisedError};
+use crate::Error;
+use crate::report::Report;
+
+/// Sweeps that turn a point of the pool, which already follows the model, into a fresh draw.
+const REFRESHING_SWEEPS: usize = 12;
+/// Sweeps that carry it to a conditional distribution.
+const CONDITIONING_SWEEPS: usize = 80;
+/// The most numbers that one call draws.
+const MAX_DRAWN: usize = 1 << 28;
+
+/// Weighted points that follow the fitted model.
+#[derive(Default)]
+pub(super) struct Pool {
+    /// Their coordinates, end to end.
+    pub points: Vec<f64>,
+    pub weights: Vec<f64>,
+}
+
+/// A fitted model whose normalising constant had to be computed.
+#[non_exhaustive]
+pub struct Fitted<'a> {
+    /// The assessment.
+    pub report: Report,
+    /// The maximum likelihood estimate.
+    pub theta: Vec<f64>,
+    /// Ψ(θ̂), with the reference measure normalised.
+    pub log_partition: f64,
+    /// Its Monte Carlo standard error, which is 0 for a sum or a quadrature.
+    pub log_partition_se: f64,
+    pub(super) model: &'a dyn Density,
+    pub(super) margins: Vec<Margin>,
+    pub(super) coordinate_names: Vec<String>,
+    pub(super) pool: Pool,
+    pub(super) sampler: Option<&'a Sampler<'a>>,
+}
+
+impl Fitted<'_> {
+    /// The log-density at a point: against Lebesgue measure in continuous coordinates, and counting
+    /// measure in discrete ones. It is −∞ outside the support.
+    ///
+    /// # Errors
+    /// If the point has the wrong length or is not finite.
+    pub fn log_density(&self, x: &[f64]) -> Result<f64, Error> {
+        match check_point(&self.margins, &self.coordinate_names, 0, x) {
+            Err(Error::Unnormalised(_)) => Ok(f64::NEG_INFINITY),
+            Err(error) => Err(error),
+            Ok(()) => Ok(match log_reference(&self.margins, x) {
+                log_reference if log_reference > f64::NEG_INFINITY => {
+                    log_reference + self.model.exponent(&self.theta, x) - self.log_partition
+                }
+                _ => f64::NEG_INFINITY,
+            }),
+        }
+    }
+
+    /// Each value of a coordinate with categories, and its probability given the other coordinates of
+    /// `x`. The likeliest value is the generative classifier's choice. The others may lie outside the
+    /// support, since their margins cancel.
+    ///
+    /// # Errors
+    /// If the coordinate has no categories, or the point has the wrong length or is not finite.
+    pub fn probabilities(&self, x: &[f64], coordinate: usize) -> Result<Vec<(f64, f64)>, Error> {
+        self.check_length(x.len())?;
+        let Some(Margin::Categories { values, probabilities }) = self.margins.get(coordinate) else {
+            return Err(UnnormalisedError::InvalidCoordinate {
+                index: coordinate,
+                requirement: "one with categories",
+            }
+            .into());
+        };
+        let mut x = x.to_vec();
+        let logs = values.iter().zip(probabilities).map(|(&value, probability)| {
+            x[coordinate] = value;
+            probability.ln() + self.model.exponent(&self.theta, &x)
+        });
+        let logs: Vec<f64> = logs.collect();
+        let log_total = crate::calculus::log_sum_exp(&logs);
+        if !log_total.is_finite() {
+            return Err(Error::NotFinite { what: "the log-density".into(), row: 0, value: log_total });
+        }
+        Ok(values.iter().zip(logs).map(|(&value, log)| (value, (log - log_total).exp())).collect())
+    }
+
+    /// Draws from the fitted distribution.
+    ///
+    /// # Errors
+    /// If the draws would hold more than 2²⁸ numbers.
+    pub fn draws(&self, count: usize, seed: u64) -> Result<Vec<Vec<f64>>, Error> {
+        self.conditional_draws(&vec![None; self.margins.len()], count, seed)
+    }
+
+    /// Draws of the coordinates that are `None`, given the others: imputations of missing values. Each
+    /// is the end of a short Markov chain of its own.
+    ///
+    /// # Errors
+    /// If `given` has the wrong length or a value outside the support, or the draws would hold more than
+    /// 2²⁸ numbers.
+    pub fn conditional_draws(
+        &self,
+        given: &[Option<f64>],
+        count: usize,
+        seed: u64,
+    ) -> Result<Vec<Vec<f64>>, Error> {
+        self.check_length(given.len())?;
+        let size = count.saturating_mul(given.len());
+        if size > MAX_DRAWN {
+            return Err(Error::TooLarge {
+                what: "the number of values to draw",
+                size: size as u64,
+                limit: MAX_DRAWN as u64,
+            });
+        }
+        let start = |index: usize| -> Vec<f64> {
+            given
+                .iter()
+                .zip(&self.pool.points[index * given.len()..])
+                .map(|(given, &own)| given.unwrap_or(own))
+                .collect()
+        };
+        check_point(&self.margins, &self.coordinate_names, 0, &start(0))?;
+        let free: Vec<usize> = (0..given.len()).filter(|&j| given[j].is_none()).collect();
+        let (sweeps, sampler) = if free.len() == given.len() {
+            (REFRESHING_SWEEPS, self.sampler)
+        } else {
+            (CONDITIONING_SWEEPS, None)
+        };
+        let proposal = Proposal::fit(&self.margins, &self.pool);
+        let kernel = Kernel {
+            sampler,
+            free: Some(&free),
+            ..Kernel::new(self.model, &self.margins, &self.theta, &proposal)
+        };
+        let running_total = |total: &mut f64, weight: &f64| {
+            *total += weight;
+            Some(*total)
+        };
+        let totals: Vec<f64> = self.pool.weights.iter().scan(0.0, running_total).collect();
+        let draw = |index: usize| {
+            let mut generator = stream(seed, 0, index);
+            let level = generator.random::<f64>() * totals[totals.len() - 1];
+            let mut chain =
+                Chain::at(&self.margins, start(totals.partition_point(|&total| total < level)), generator);
+            kernel.run(&mut chain, sweeps);
+            chain.x
+        };
+        Ok((0..count).into_par_iter().map(draw).collect())
+    }
+
+    fn check_length(&self, found: usize) -> Result<(), Error> {
+        let expected = self.margins.len();
+        if found == expected {
+            Ok(())
+        } else {
+            Err(Error::LengthMismatch { what: "the point".into(), expected, found })
+        }
+    }
+}
+
+impl std::fmt::Debug for Fitted<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Fitted")
+            .field("report", &self.report)
+            .field("log_partition", &self.log_partition)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,171 @@
+//! Monte Carlo maximum likelihood.
+//!
+//! A search moves θ from 0 in steps that the draws at the last θ can vouch for. One final sample then
+//! gives the estimate, by reweighting, and all the cumulants. It grows until the risk is precise enough.
+
+mod chain;
+mod ensemble;
+mod modes;
+mod normaliser;
+mod proposal;
+mod search;
+
+use rand::SeedableRng;
+
+pub(super) use self::chain::{Chain, Kernel};
+use self::ensemble::Ensemble;
+pub(super) use self::modes::check_tails;
+pub(super) use self::proposal::Proposal;
+use super::UnnormalisedError;
+use super::atoms::Batch;
+use super::expansion::{self, Expansion};
+use super::fit::{Solution, solve};
+use super::scores::Problem;
+use crate::Error;
+use crate::expansion::Divergence;
+
+/// The most scores held, which take 134 MB.
+const MAX_SCORES: usize = 1 << 24;
+/// The fewest draws in a final sample. Fewer would miss the tails, and so understate their own error.
+const MIN_DRAWS: usize = 32_768;
+/// How far, in squared standard deviations, the estimate may be from where the final sample was drawn.
+const MAX_SHIFT: f64 = 0.25;
+/// How often a final sample may be begun afresh.
+const MAX_ATTEMPTS: usize = 8;
+
+/// The source of randomness that samplers are given.
+pub type Generator = rand::rngs::Xoshiro256PlusPlus;
+
+/// A sampler of your own, called as `sampler(theta, x, generator)`. It replaces the point `x` with an
+/// independent draw from the model at θ, or moves it by a Markov step that preserves that model.
+pub type Sampler<'a> = dyn Fn(&[f64], &mut [f64], &mut Generator) + Sync + 'a;
+
+/// How far a fit has come.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Progress {
+    /// θ is on its way from 0.
+    Searching {
+        /// The steps taken.
+        step: usize,
+        /// The distance between the model's mean statistics and the data's, in standard deviations.
+        distance: f64,
+    },
+    /// The final sample is growing.
+    Refining {
+        /// Its size.
+        draws: usize,
+        /// The size that the requested precision seems to need.
+        needed: usize,
+    },
+    /// The fit is being checked for distant modes, and normalised.
+    Checking,
+}
+
+/// The settings for models whose cumulants come from draws.
+#[derive(Clone, Copy)]
+pub struct Sampling<'a> {
+    /// It fixes the result, whatever the number of threads.
+    pub seed: u64,
+    /// The Monte Carlo standard error to reach, as a share of the risk: 0.003 unless set.
+    pub precision: f64,
+    /// Whether to sum or integrate instead, where that is possible: true unless set.
+    pub exact: bool,
+    /// A sampler to use in place of the built-in one.
+    pub sampler: Option<&'a Sampler<'a>>,
+    /// Called after each stage.
+    pub progress: Option<&'a (dyn Fn(Progress) + Sync)>,
+}
+
+impl Default for Sampling<'_> {
+    fn default() -> Self {
+        Self { seed: 0, precision: 0.003, exact: true, sampler: None, progress: None }
+    }
+}
+
+impl Sampling<'_> {
+    pub(super) fn check(&self) -> Result<(), Error> {
+        if self.precision > 0.0 && self.precision < 1.0 {
+            return Ok(());
+        }
+        Err(Error::InvalidOption {
+            name: "the precision",
+            value: self.precision,
+            requirement: "between 0 and 1",
+        })
+    }
+
+    fn report(&self, progress: Progress) {
+        self.progress.inspect(|callback| callback(progress));
+    }
+}
+
+/// The generator for one task. `purpose` keeps the stages of a fit apart.
+pub(super) fn stream(seed: u64, purpose: u8, index: usize) -> Generator {
+    let base = rand::Rng::next_u64(&mut Generator::seed_from_u64(seed));
+    Generator::seed_from_u64(base ^ (u64::from(purpose) << 56) ^ index as u64)
+}
+
+pub(super) fn fit(
+    problem: &Problem<'_>,
+    sampling: &Sampling<'_>,
+    divergence: Divergence,
+) -> Result<(Solution, Expansion), Error> {
+    let mut ensemble = Ensemble::new(problem, sampling);
+    let mut theta = search::approach(problem, &mut ensemble, sampling)?;
+    let (p, n) = (problem.p(), problem.sample.n);
+    let most = (MAX_SCORES / (p + 2)).max(MIN_DRAWS);
+    let mut failure = UnnormalisedError::NotNormalisable;
+    'attempts: for _ in 0..MAX_ATTEMPTS {
+        let mut draws = ensemble.begin(&theta, MIN_DRAWS)?;
+        loop {
+            // The covariance was regular in the search, so only runaway chains can have spoilt it.
+            let survey = draws.survey(problem, &theta).map_err(|_| UnnormalisedError::NotNormalisable)?;
+            if !survey.chains_agree() {
+                failure = survey.poor_mixing(problem);
+                if !ensemble.thin_further() {
+                    break 'attempts;
+                }
+                continue 'attempts;
+            }
+            if survey.distance.powi(2) > MAX_SHIFT {
+                failure = survey.no_convergence(problem);
+                theta = search::advance(problem, &mut draws.atoms, Batch::default(), &survey, &theta, 1.0)?.0;
+                continue 'attempts;
+            }
+            let solver = solve(problem, &mut draws.atoms, &vec![0.0; p], &theta)?;
+            let expansion = expansion::sampled(problem, &draws.atoms, divergence)?;
+            let (size, shortfall) =
+                (draws.atoms.len(), (expansion.relative_error(n) / sampling.precision).powi(2));
+            let needed = if shortfall <= 1.0 {
+                size
+            } else {
+                ((size as f64 * shortfall * 1.15) as usize).min(most).max(size)
+            };
+            sampling.report(Progress::Refining { draws: size, needed });
+            if needed > size {
+                // The error of a small sample is itself rough, so the sample grows in stages.
+                ensemble.extend(&mut draws, &theta, needed.min(6 * size) - size)?;
+                continue;
+            }
+            sampling.report(Progress::Checking);
+            let pool = draws.pool(problem);
+            check_tails(problem, &solver.theta)?;
+            modes::check(problem, sampling, &solver, &draws.atoms, &pool)?;
+            let (log_partition, log_partition_se) =
+                normaliser::estimate(problem, sampling.seed, &solver.theta, &pool, size);
+            return Ok((
+                Solution {
+                    theta: solver.theta,
+                    noise: survey.noise(),
+                    log_partition,
+                    log_partition_se,
+                    atoms: draws.atoms,
+                    pool,
+                },
+                expansion,
+            ));
+        }
+    }
+    check_tails(problem, &theta)?;
+    Err(failure.into())
+}
