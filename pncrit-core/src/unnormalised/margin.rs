@@ -8,7 +8,7 @@ use std::f64::consts::TAU;
 use rand::RngExt;
 use rand_distr::{Gamma, Poisson, StandardNormal};
 
-use super::{Generator, UnnormalisedError};
+use super::{Random, UnnormalisedError};
 use crate::calculus::{ln_gamma, ln_gamma_excess, polygamma};
 
 /// The reference distribution of one coordinate. The ends of an interval belong to its support.
@@ -196,7 +196,7 @@ impl Margin {
     }
 
     /// The position of a draw.
-    pub(super) fn draw(&self, generator: &mut Generator) -> f64 {
+    pub(super) fn draw(&self, generator: &mut Random) -> f64 {
         // Drawing the logarithm from a larger shape keeps a tiny shape from underflowing.
         let mut log_gamma = |shape: f64| {
             let larger = Gamma::new(shape + 1.0, shape.recip()).map_or(1.0, |it| generator.sample(it));
@@ -216,7 +216,7 @@ impl Margin {
 }
 
 /// An index drawn with these probabilities.
-pub(super) fn pick(probabilities: &[f64], generator: &mut Generator) -> usize {
+pub(super) fn pick(probabilities: &[f64], generator: &mut Random) -> usize {
     let (level, mut total) = (generator.random::<f64>(), 0.0);
     let below = probabilities[1..].iter().zip(probabilities).filter(|&(_, probability)| {
         total += probability;

@@ -15,10 +15,11 @@ mod recipe;
 mod sampling;
 mod scores;
 
+pub use crate::likelihood::random::Random;
 pub use error::UnnormalisedError;
 pub use fit::{assess, fit};
 pub use fitted::Fitted;
 pub use margin::Margin;
 pub use model::{Point, Unnormalised};
 pub use recipe::{Dropped, Polynomial, pairwise_products, split};
-pub use sampling::{Generator, Progress, Sampler, Sampling};
+pub use sampling::{Progress, Sampler, Sampling};

@@ -11,7 +11,7 @@ use rand::RngExt;
 use rand_distr::{Open01, StandardNormal};
 
 use super::proposal::{Proposal, finite_position};
-use super::{Generator, Sampler};
+use super::{Random, Sampler};
 use crate::unnormalised::Margin;
 use crate::unnormalised::margin::pick;
 use crate::unnormalised::model::Density;
@@ -28,23 +28,23 @@ pub(in crate::unnormalised) struct Chain {
     /// θ·ξ(x), as of the last run.
     pub exponent: f64,
     sweeps: usize,
-    pub generator: Generator,
+    pub generator: Random,
 }
 
 impl Chain {
-    pub fn at(margins: &[Margin], x: Vec<f64>, generator: Generator) -> Self {
+    pub fn at(margins: &[Margin], x: Vec<f64>, generator: Random) -> Self {
         let positions = margins.iter().zip(&x).map(|(margin, &x)| finite_position(margin, x)).collect();
         Self { x, ..Self::at_positions(margins, positions, generator) }
     }
 
-    pub fn at_positions(margins: &[Margin], positions: Vec<f64>, generator: Generator) -> Self {
+    pub fn at_positions(margins: &[Margin], positions: Vec<f64>, generator: Random) -> Self {
         let (x, log_margins) =
             margins.iter().zip(&positions).map(|(margin, &position)| margin.locate(position)).unzip();
         Self { x, positions, log_margins, exponent: 0.0, sweeps: 0, generator }
     }
 
     /// A chain that starts from a draw of the reference measure.
-    pub fn from_reference(margins: &[Margin], mut generator: Generator) -> Self {
+    pub fn from_reference(margins: &[Margin], mut generator: Random) -> Self {
         let positions = margins.iter().map(|margin| margin.draw(&mut generator)).collect();
         Self::at_positions(margins, positions, generator)
     }

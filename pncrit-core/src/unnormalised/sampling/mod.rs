@@ -10,8 +10,6 @@ mod normaliser;
 mod proposal;
 mod search;
 
-use rand::SeedableRng;
-
 pub(super) use self::chain::{Chain, Kernel};
 use self::ensemble::Ensemble;
 pub(super) use self::modes::check_tails;
@@ -23,6 +21,7 @@ use super::fit::{Solution, solve};
 use super::scores::Problem;
 use crate::Error;
 use crate::expansion::Divergence;
+use crate::likelihood::random::{self, Random};
 
 /// The most scores held, which take 134 MB.
 const MAX_SCORES: usize = 1 << 24;
@@ -33,12 +32,9 @@ const MAX_SHIFT: f64 = 0.25;
 /// How often a final sample may be begun afresh.
 const MAX_ATTEMPTS: usize = 8;
 
-/// The source of randomness that samplers are given.
-pub type Generator = rand::rngs::Xoshiro256PlusPlus;
-
 /// A sampler of your own, called as `sampler(theta, x, generator)`. It replaces the point `x` with an
 /// independent draw from the model at θ, or moves it by a Markov step that preserves that model.
-pub type Sampler<'a> = dyn Fn(&[f64], &mut [f64], &mut Generator) + Sync + 'a;
+pub type Sampler<'a> = dyn Fn(&[f64], &mut [f64], &mut Random) + Sync + 'a;
 
 /// How far a fit has come.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -100,9 +96,8 @@ impl Sampling<'_> {
 }
 
 /// The generator for one task. `purpose` keeps the stages of a fit apart.
-pub(super) fn stream(seed: u64, purpose: u8, index: usize) -> Generator {
-    let base = rand::Rng::next_u64(&mut Generator::seed_from_u64(seed));
-    Generator::seed_from_u64(base ^ (u64::from(purpose) << 56) ^ index as u64)
+pub(super) fn stream(seed: u64, purpose: u8, index: usize) -> Random {
+    random::stream(random::substream(seed, purpose.into()), index as u64)
 }
 
 pub(super) fn fit(

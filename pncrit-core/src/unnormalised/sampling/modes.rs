@@ -4,7 +4,7 @@ use nalgebra::DVector;
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::{Chain, Generator, Kernel, Proposal, Sampling, stream};
+use super::{Chain, Kernel, Proposal, Random, Sampling, stream};
 use crate::Error;
 use crate::family::newton::{Solver, cholesky, solve_factored};
 use crate::unnormalised::atoms::Atoms;
@@ -106,7 +106,7 @@ pub(super) fn check(
 
 /// A start anywhere in the support. Each scout has its own leaning to high or low values, so that the
 /// corners are tried too.
-fn dispersed(margins: &[Margin], proposal: &Proposal, index: usize, mut generator: Generator) -> Chain {
+fn dispersed(margins: &[Margin], proposal: &Proposal, index: usize, mut generator: Random) -> Chain {
     let leaning = (index % 9) as f64 / 8.0;
     let reach = [4.0, 12.0, 40.0][index / 9 % 3];
     let mut continuous = proposal.centre.iter().zip(proposal.root.row_iter());

@@ -7,7 +7,7 @@ use rand::RngExt;
 use rand_distr::{Open01, StandardNormal};
 use rayon::prelude::*;
 
-use super::{Chain, Generator, Kernel, Proposal, stream};
+use super::{Chain, Kernel, Proposal, Random, stream};
 use crate::calculus::ln_gamma;
 use crate::unnormalised::Margin;
 use crate::unnormalised::fitted::Pool;
@@ -70,7 +70,7 @@ impl Average {
 }
 
 /// The log-weights of one task's points.
-fn direct(kernel: &Kernel<'_>, mut generator: Generator) -> Vec<f64> {
+fn direct(kernel: &Kernel<'_>, mut generator: Random) -> Vec<f64> {
     let Proposal { continuous, centre, root, frequencies, .. } = kernel.proposal;
     let (freedom, d) = (FREEDOM as f64, continuous.len() as f64);
     let log_peak = ln_gamma(0.5 * (freedom + d))
@@ -106,7 +106,7 @@ fn direct(kernel: &Kernel<'_>, mut generator: Generator) -> Vec<f64> {
 }
 
 /// The log-weight of one particle, as θ grows from 0 in equal steps.
-fn annealed(kernel: &Kernel<'_>, steps: usize, generator: Generator) -> f64 {
+fn annealed(kernel: &Kernel<'_>, steps: usize, generator: Random) -> f64 {
     let mut chain = Chain::from_reference(kernel.margins, generator);
     let (mut theta, mut log_weight) = (kernel.theta.to_vec(), 0.0);
     for step in 1..=steps {
