@@ -131,7 +131,9 @@ impl Solver {
         singular: &mut usize,
     ) -> Result<f64, Failure> {
         let size: f64 = self.theta.iter().zip(mean).map(|(theta, mean)| (theta * mean).abs()).sum();
-        let rounding = 256.0 * f64::EPSILON * (1.0 + size + self.log_partition.abs());
+        // Terms may also cancel inside Ψ, so a step that promises next to nothing may lose as little.
+        let hidden = if decrement < 1e-7 { 1e-7 } else { 0.0 };
+        let rounding = 256.0 * f64::EPSILON * (1.0 + size + self.log_partition.abs()) + hidden;
         let rise = dot(&self.step, mean);
         let mut length = 1.0;
         while length > 0.0 && decrement.is_finite() {
