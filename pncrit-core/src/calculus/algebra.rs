@@ -8,6 +8,8 @@ pub type Derivatives = [f64; 5];
 pub trait Algebra: Copy + 'static {
     /// The highest order of derivative carried, at most 4.
     const ORDER: usize;
+    /// Whether special functions should take their forms without branches or calls.
+    const VECTORISES: bool = false;
 
     /// A value that does not depend on the parameters.
     fn constant(value: f64) -> Self;

@@ -17,12 +17,12 @@ fn logarithm(value: f64, slope: f64, x: f64) -> Derivatives {
 /// vanish even at 0, where those powers are infinite.
 #[inline(always)]
 fn power(exponent: f64, lowered: impl Fn(i32) -> f64) -> Derivatives {
-    let mut factor = 1.0;
-    [0, 1, 2, 3, 4].map(|k| {
-        let derivative = if factor == 0.0 { 0.0 } else { factor * lowered(k) };
+    let (mut factor, mut derivatives) = (1.0, [0.0; 5]);
+    for k in 0..5 {
+        derivatives[k as usize] = if factor == 0.0 { 0.0 } else { factor * lowered(k) };
         factor *= exponent - f64::from(k);
-        derivative
-    })
+    }
+    derivatives
 }
 
 /// The derivatives of an inverse circular or hyperbolic function, whose `first` is ±`base`^`exponent`

@@ -12,13 +12,6 @@ pub fn log_sum_exp(terms: &[f64]) -> f64 {
     terms.iter().map(|term| (term - shift).exp()).sum::<f64>().ln() + shift
 }
 
-/// ln(1 + eˣ), without overflow.
-#[pn_model]
-#[inline]
-pub fn softplus(x: f64) -> f64 {
-    if x > 0.0 { x + (-x).exp().ln_1p() } else { x.exp().ln_1p() }
-}
-
 /// The logistic function, 1 / (1 + e⁻ˣ).
 #[pn_model]
 #[inline]

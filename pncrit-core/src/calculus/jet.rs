@@ -78,8 +78,14 @@ impl<const K: usize, const ORDER: usize> Jet<K, ORDER> {
     /// The variables themselves, at a point.
     #[inline(always)]
     pub fn variables(point: [f64; K]) -> [Number<Self>; K] {
+        Self::moving_at(point, 1.0)
+    }
+
+    /// Coordinates that each move at `rate` with their own variable.
+    #[inline(always)]
+    pub fn moving_at(point: [f64; K], rate: f64) -> [Number<Self>; K] {
         let mut variables = Self::constants(point);
-        ordered!(K, [i] { variables[i].0.d1[i] = 1.0 });
+        ordered!(K, [i] { variables[i].0.d1[i] = rate });
         variables
     }
 
@@ -100,22 +106,22 @@ impl<const K: usize, const ORDER: usize> Jet<K, ORDER> {
     /// Visits the value and then the packed derivatives of each order, with their place in that sequence.
     #[inline(always)]
     pub fn for_each(&self, mut visit: impl FnMut(usize, f64)) {
-        let start = |order| derivatives_below(order, K);
+        let starts = const { [derivatives_below(2, K), derivatives_below(3, K), derivatives_below(4, K)] };
         let (pairs, triples) = (|i| i * (i + 1) / 2, |i| i * (i + 1) * (i + 2) / 6);
         visit(0, self.value);
         if ORDER >= 1 {
             ordered!(K, [i] { visit(1 + i, self.d1[i]) });
         }
         if ORDER >= 2 {
-            ordered!(K, [i, j] { visit(start(2) + pairs(i) + j, self.d2[i][j]) });
+            ordered!(K, [i, j] { visit(starts[0] + pairs(i) + j, self.d2[i][j]) });
         }
         if ORDER >= 3 {
-            ordered!(K, [i, j, k] { visit(start(3) + triples(i) + pairs(j) + k, self.d3[i][j][k]) });
+            ordered!(K, [i, j, k] { visit(starts[1] + triples(i) + pairs(j) + k, self.d3[i][j][k]) });
         }
         if ORDER >= 4 {
             ordered!(K, [i, j, k, l] {
                 let place = triples(i) * (i + 3) / 4 + triples(j) + pairs(k) + l;
-                visit(start(4) + place, self.d4[i][j][k][l]);
+                visit(starts[2] + place, self.d4[i][j][k][l]);
             });
         }
     }
@@ -138,6 +144,7 @@ impl<const K: usize, const ORDER: usize> Jet<K, ORDER> {
 #[allow(clippy::needless_range_loop)]
 impl<const K: usize, const ORDER: usize> Algebra for Jet<K, ORDER> {
     const ORDER: usize = ORDER;
+    const VECTORISES: bool = true;
 
     vectorising_functions!(exp_of = exp, exp_m1_of = exp_m1, ln_of = ln, ln_1p_of = ln_1p);
 
@@ -243,6 +250,7 @@ macro_rules! moving_jet {
 #[allow(clippy::needless_range_loop)]
 impl<const K: usize> Algebra for MovingJet<K> {
     const ORDER: usize = 3;
+    const VECTORISES: bool = true;
 
     vectorising_functions!(exp_of = exp, exp_m1_of = exp_m1, ln_of = ln, ln_1p_of = ln_1p);
 

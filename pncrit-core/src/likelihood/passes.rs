@@ -68,3 +68,44 @@ impl Pass {
         }
     }
 }
+
+/// Runs a loop over the rows of a block with the best instruction set.
+///
+/// The body may use only references and numbers, which are moved into it: name anything else in the
+/// list of bindings. The compiler then holds them in registers, and can vectorise the loop, provided
+/// that any slice is cut to its length in that list too, so that the body cannot panic.
+macro_rules! for_rows {
+    ($row:ident in $rows:expr $(, $name:ident = $value:expr)* => $body:expr) => {
+        $crate::likelihood::kernels::vectorize(#[inline(always)] || {
+            let rows = $rows.min($crate::likelihood::passes::BLOCK);
+            $(let $name = $value;)*
+            $crate::likelihood::passes::each_row(rows, #[inline(always)] move |$row: usize| { $body; });
+        })
+    };
+}
+pub(crate) use for_rows;
+
+#[inline(always)]
+pub(crate) fn each_row(rows: usize, mut body: impl FnMut(usize)) {
+    for row in 0..rows {
+        body(row);
+    }
+}
+
+/// The first `N` lanes, of which there must be that many.
+#[inline(always)]
+pub(crate) fn leading<const N: usize>(lanes: &[Lane]) -> &[Lane; N] {
+    &lanes.as_chunks().0[0]
+}
+
+/// One row of the lanes.
+#[inline(always)]
+pub(crate) fn across<const N: usize>(lanes: &[Lane; N], row: usize) -> [f64; N] {
+    let mut values = [0.0; N];
+    // An iterator here is unrolled too late for the loop around it to vectorise.
+    #[allow(clippy::needless_range_loop)]
+    for index in 0..N {
+        values[index] = lanes[index][row];
+    }
+    values
+}

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::kernels::dot;
 use super::newton::{Newton, Objective, Stall};
-use super::random::{Random, RowSampler};
+use super::random::{Random, RowSampler, stream};
 use crate::report::Report;
 
 /// Why a replicate has no loss.
@@ -53,6 +53,19 @@ pub(crate) struct Outcome {
 /// One thread's buffers for drawing a sample of `n` rows, fitting it and measuring the loss.
 pub(crate) trait Refit {
     fn replicate(&mut self, rows: &RowSampler, n: usize, random: &mut Random) -> Outcome;
+
+    /// Runs consecutive replicates from `first` on. Each one's outcome depends only on its index.
+    fn replicates(
+        &mut self,
+        rows: &RowSampler,
+        n: usize,
+        (seed, first): (u64, u64),
+        outcomes: &mut [Outcome],
+    ) {
+        for (outcome, index) in outcomes.iter_mut().zip(first..) {
+            *outcome = self.replicate(rows, n, &mut stream(seed, index));
+        }
+    }
 }
 
 /// A model fitted to a whole population, ready to be refitted.
@@ -61,6 +74,12 @@ pub(crate) struct Population<'a> {
     pub rows: RowSampler,
     /// Makes one thread's buffers.
     pub refit: &'a (dyn Fn() -> Box<dyn Refit + 'a> + Sync),
+}
+
+/// The decrement at which to take a last step. The estimate is then off by about as much, which moves
+/// n² times the loss by about 10⁻⁴.
+pub(crate) fn tolerance(n: usize) -> f64 {
+    (1e-4 / (n as f64 * (n as f64).sqrt())).clamp(Newton::EXACT, 1e-7)
 }
 
 /// Newton's method from the population's own estimate.
@@ -81,14 +100,13 @@ impl<'a> Refitter<'a> {
     /// Fits a sample of `n` rows. The outcome's loss is 0 where there is an estimate.
     pub fn fit(&mut self, objective: &mut dyn Objective, n: usize) -> Outcome {
         self.newton.theta.copy_from_slice(self.best);
-        // The estimate is then off by about the decrement, which moves n² times the loss by 10⁻⁴ at most.
-        let tolerance = (1e-4 / (n as f64 * (n as f64).sqrt())).clamp(Newton::EXACT, 1e-7);
         let mut watched = Watched { objective, first: &mut self.first, has_started: false };
-        let loss = self.newton.maximise(&mut watched, tolerance).map(|()| 0.0).map_err(|stall| match stall {
-            Stall::Receding => Failure::Separation,
-            Stall::Flat => Failure::Singular,
-            Stall::BadStart | Stall::Exhausted => Failure::NoMaximum,
-        });
+        let loss =
+            self.newton.maximise(&mut watched, tolerance(n)).map(|()| 0.0).map_err(|stall| match stall {
+                Stall::Receding => Failure::Separation,
+                Stall::Flat => Failure::Singular,
+                Stall::BadStart | Stall::Exhausted => Failure::NoMaximum,
+            });
         let score = &self.first[..self.best.len()];
         let terms =
             self.score_weight.as_slice().chunks(score.len()).zip(score).map(|(row, s)| s * dot(row, score));

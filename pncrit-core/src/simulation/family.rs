@@ -2,48 +2,62 @@
 
 use nalgebra::DMatrix;
 
+use super::batch::Batch;
 use crate::Error;
 use crate::calculus::{Jet, Tape, Variable};
 use crate::expansion::Divergence;
 use crate::family::Family;
 use crate::likelihood::newton::Objective;
-use crate::likelihood::random::{Random, RowSampler};
-use crate::likelihood::refit::{Outcome, Refit, Refitter};
+use crate::likelihood::passes::{BLOCK, Lane, across, for_rows, leading};
+use crate::likelihood::random::{Random, RowSampler, stream};
+use crate::likelihood::refit::{Outcome, Refit, Refitter, tolerance};
 
-/// Writes Ψ′, the lower triangle of Ψ″ and last Ψ, which is NaN outside the domain.
-pub(super) type LogPartition<'a> = dyn Fn(&mut Tape, &[f64], &mut [f64]) + Sync + 'a;
+/// A family's Ψ with its type erased.
+pub(super) trait LogPartition: Sync {
+    /// Writes Ψ′, the lower triangle of Ψ″ and last Ψ, which is NaN outside the domain.
+    fn at(&self, tape: &mut Tape, theta: &[f64], out: &mut [f64]);
 
-/// A family's [`LogPartition`]. Jets are quicker than a tape for a few parameters.
-pub(super) fn log_partition<M: Family>(model: &M, tape: &mut Tape, theta: &[f64], out: &mut [f64]) {
-    fn by_jets<const P: usize>(model: &impl Family, theta: &[f64], out: &mut [f64]) {
-        let mut packed = [0.0; 6];
-        let variables = Jet::<P, 2>::variables(std::array::from_fn(|j| theta[j]));
-        model.differentiable_log_partition(&variables).0.for_each(|place, value| packed[place] = value);
-        for i in 0..P {
-            out[i] = packed[1 + i];
-            (0..=i).for_each(|j| out[P + i * P + j] = packed[1 + P + i * (i + 1) / 2 + j]);
-        }
-        out[P + P * P] = packed[0];
-    }
-    match theta.len() {
-        p if !model.in_domain(theta) => out[p + p * p] = f64::NAN,
-        1 => by_jets::<1>(model, theta, out),
-        2 => by_jets::<2>(model, theta, out),
-        p => {
-            out[p + p * p] =
-                tape.record(theta, |theta| model.differentiable_log_partition::<Variable>(theta));
+    /// For one or two parameters, and `count` points at once: Ψ and its packed derivatives to order 2.
+    fn at_many(&self, count: usize, theta: &[Lane], out: &mut [Lane; 6]);
+
+    fn in_domain(&self, theta: &[f64]) -> bool;
+}
+
+impl<M: Family> LogPartition for M {
+    fn at(&self, tape: &mut Tape, theta: &[f64], out: &mut [f64]) {
+        let p = theta.len();
+        out[p + p * p] = f64::NAN;
+        if Family::in_domain(self, theta) {
+            out[p + p * p] = tape.record(theta, |theta| self.differentiable_log_partition::<Variable>(theta));
             out[..p].copy_from_slice(tape.gradient());
             tape.hessian(&mut out[p..p + p * p]);
         }
+    }
+
+    fn at_many(&self, count: usize, theta: &[Lane], out: &mut [Lane; 6]) {
+        fn fill<const P: usize>(model: &impl Family, count: usize, theta: &[Lane; P], out: &mut [Lane; 6]) {
+            for_rows!(row in count => {
+                let jet = model.differentiable_log_partition(&Jet::<P, 2>::variables(across(theta, row)));
+                jet.0.for_each(#[inline(always)] |place, value| out[place][row] = value);
+            });
+        }
+        match theta.len() {
+            1 => fill::<1>(self, count, leading(theta), out),
+            _ => fill::<2>(self, count, leading(theta), out),
+        }
+    }
+
+    fn in_domain(&self, theta: &[f64]) -> bool {
+        Family::in_domain(self, theta)
     }
 }
 
 /// A family at the population's estimate.
 pub(super) struct Projection<'a> {
-    log_partition: &'a LogPartition<'a>,
-    best: Vec<f64>,
+    pub log_partition: &'a dyn LogPartition,
+    pub best: Vec<f64>,
     /// What `log_partition` gives there.
-    at_best: Vec<f64>,
+    pub at_best: Vec<f64>,
     inverse: DMatrix<f64>,
     /// Row by row, less the model's mean.
     statistics: Vec<f64>,
@@ -52,14 +66,14 @@ pub(super) struct Projection<'a> {
 
 impl<'a> Projection<'a> {
     pub fn new(
-        log_partition: &'a LogPartition<'a>,
+        log_partition: &'a dyn LogPartition,
         best: Vec<f64>,
         mut statistics: Vec<f64>,
         direction: Divergence,
     ) -> Result<Self, Error> {
         let p = best.len();
         let mut at_best = vec![0.0; p + p * p + 1];
-        log_partition(&mut Tape::default(), &best, &mut at_best);
+        log_partition.at(&mut Tape::default(), &best, &mut at_best);
         statistics
             .iter_mut()
             .zip(at_best[..p].iter().cycle())
@@ -71,9 +85,25 @@ impl<'a> Projection<'a> {
         Ok(Self { log_partition, best, at_best, inverse, statistics, direction })
     }
 
+    /// The gain in likelihood is the reverse divergence, and the two add up to (θ̂ − θ*)·score.
+    fn loss(&self, theta: &[f64], score: &[f64], gain: f64) -> f64 {
+        let both: f64 = theta
+            .iter()
+            .zip(&self.best)
+            .zip(score)
+            .map(|((theta, best), score)| (theta - best) * score)
+            .sum();
+        if self.direction == Divergence::Reverse { gain } else { both - gain }
+    }
+
     pub fn refit(&self) -> Box<dyn Refit + '_> {
         let sample = MeanLikelihood { projection: self, tape: Tape::default(), score: self.best.clone() };
-        Box::new(Resampler { refitter: Refitter::new(&self.best, &self.inverse), sample, rows: Vec::new() })
+        Box::new(Resampler {
+            refitter: Refitter::new(&self.best, &self.inverse),
+            sample,
+            rows: Vec::new(),
+            batch: Batch::new(),
+        })
     }
 }
 
@@ -91,7 +121,7 @@ impl Objective for MeanLikelihood<'_> {
         if theta == best {
             derivatives.copy_from_slice(at_best);
         } else {
-            log_partition(&mut self.tape, theta, derivatives);
+            log_partition.at(&mut self.tape, theta, derivatives);
         }
         let mut value = at_best[p + p * p] - derivatives[p + p * p];
         for j in 0..p {
@@ -106,19 +136,69 @@ struct Resampler<'a> {
     refitter: Refitter<'a>,
     sample: MeanLikelihood<'a>,
     rows: Vec<u32>,
+    batch: Box<Batch>,
+}
+
+impl Resampler<'_> {
+    fn draw(&mut self, sampler: &RowSampler, n: usize, random: &mut Random) {
+        sampler.draw(n, random, &mut self.rows);
+        mean_of_rows(&self.sample.projection.statistics, &self.rows, &mut self.sample.score);
+    }
+
+    fn fit(&mut self, n: usize) -> Outcome {
+        self.refitter.fit(&mut self.sample, n).measure(|| {
+            self.sample.projection.loss(
+                &self.refitter.newton.theta,
+                &self.sample.score,
+                self.refitter.newton.maximum,
+            )
+        })
+    }
 }
 
 impl Refit for Resampler<'_> {
     fn replicate(&mut self, sampler: &RowSampler, n: usize, random: &mut Random) -> Outcome {
-        let Projection { best, statistics, direction, .. } = self.sample.projection;
-        sampler.draw(n, random, &mut self.rows);
-        mean_of_rows(statistics, &self.rows, &mut self.sample.score);
-        self.refitter.fit(&mut self.sample, n).measure(|| {
-            // The gain in likelihood is the reverse divergence, and the two add up to (θ̂ − θ*)·score.
-            let newton = &self.refitter.newton;
-            let both: f64 = (0..best.len()).map(|j| (newton.theta[j] - best[j]) * self.sample.score[j]).sum();
-            if *direction == Divergence::Reverse { newton.maximum } else { both - newton.maximum }
-        })
+        self.draw(sampler, n, random);
+        self.fit(n)
+    }
+
+    /// With one or two parameters a fit is too short to fill the vector units, so many are run side
+    /// by side. Any that this does not settle is then fitted with all the safeguards.
+    fn replicates(
+        &mut self,
+        sampler: &RowSampler,
+        n: usize,
+        (seed, first): (u64, u64),
+        outcomes: &mut [Outcome],
+    ) {
+        let (projection, p) = (self.sample.projection, self.sample.score.len());
+        for (outcomes, first) in outcomes.chunks_mut(BLOCK).zip((first..).step_by(BLOCK)) {
+            for (slot, outcome) in outcomes.iter_mut().enumerate() {
+                let random = &mut stream(seed, first + slot as u64);
+                if p > 2 {
+                    *outcome = self.replicate(sampler, n, random);
+                } else {
+                    self.draw(sampler, n, random);
+                    (0..p).for_each(|j| self.batch.scores[j][slot] = self.sample.score[j]);
+                }
+            }
+            if p > 2 {
+                continue;
+            }
+            self.batch.solve(projection, outcomes.len());
+            for (slot, outcome) in outcomes.iter_mut().enumerate() {
+                let (theta, score) = (across(&self.batch.theta, slot), across(&self.batch.scores, slot));
+                *outcome = match self.batch.result(slot, tolerance(n)) {
+                    Some((quadratic, gain)) if projection.log_partition.in_domain(&theta[..p]) => {
+                        Outcome { quadratic, loss: Ok(projection.loss(&theta[..p], &score[..p], gain)) }
+                    }
+                    _ => {
+                        self.sample.score.copy_from_slice(&score[..p]);
+                        self.fit(n)
+                    }
+                };
+            }
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Simulation studies: the true risk at several sample sizes, beside what the expansion predicts.
 
+mod batch;
 mod error;
 mod family;
 mod models;

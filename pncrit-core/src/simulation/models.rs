@@ -3,12 +3,11 @@
 use std::borrow::Borrow;
 use std::ops::Range;
 
-use super::family::{Projection, log_partition};
+use super::family::Projection;
 use super::table::{Table, cells};
 use super::truth::whole_weights;
 use super::{Replicates, Study, Truth};
 use crate::Error;
-use crate::calculus::Tape;
 use crate::family::{self, Family, Fit};
 use crate::likelihood::random::RowSampler;
 use crate::likelihood::refit::Population;
@@ -47,8 +46,7 @@ impl Study<'_> {
                     .for_each(|(out, statistic)| *out = statistic);
             }
         }
-        let psi = |tape: &mut Tape, theta: &[f64], out: &mut [f64]| log_partition(fitted, tape, theta, out);
-        let projection = Projection::new(&psi, theta, statistics, report.divergence)?;
+        let projection = Projection::new(fitted, theta, statistics, report.divergence)?;
         let population = Population {
             report,
             rows: RowSampler::new(truth.rows.len(), weights)?,

@@ -7,7 +7,8 @@ use rayon::prelude::*;
 
 use super::{Prediction, Replicates};
 use crate::Error;
-use crate::likelihood::random::{stream, substream};
+use crate::likelihood::passes::BLOCK;
+use crate::likelihood::random::substream;
 use crate::likelihood::refit::{Outcome, Population};
 use crate::report::{Options, Report};
 
@@ -105,13 +106,9 @@ impl<'a> Study<'a> {
             let seed = substream(self.seed, n as u64);
             let mut outcomes =
                 vec![Outcome { quadratic: 0.0, loss: Ok(0.0) }; total as usize / self.sizes.len()];
-            let chunk = (outcomes.len() / 256).min(100_000 / n).max(1);
+            let chunk = (outcomes.len() / 32).min(100_000 / n).clamp(1, BLOCK);
             outcomes.par_chunks_mut(chunk).enumerate().for_each_init(refit, |refit, (place, outcomes)| {
-                for (outcome, index) in
-                    outcomes.iter_mut().zip(self.replicates.start + (place * chunk) as u64..)
-                {
-                    *outcome = refit.replicate(&rows, n, &mut stream(seed, index));
-                }
+                refit.replicates(&rows, n, (seed, self.replicates.start + (place * chunk) as u64), outcomes);
                 if let Some(progress) = self.progress {
                     progress(
                         done.fetch_add(outcomes.len() as u64, Ordering::Relaxed) + outcomes.len() as u64,

@@ -1,5 +1,7 @@
-//! Sharing the steps that a long sum repeats, such as a linear predictor at every node of an integral.
+//! Shortcuts for the nodes of an integral: sharing the steps that they repeat, such as a linear
+//! predictor, and second derivatives in one direction only.
 
+use super::sweeps::Tangents;
 use super::{Step, StepIndex, Tape, Variable};
 use crate::calculus::Number;
 
@@ -17,6 +19,19 @@ impl Tape {
         result.0.place = self.merge(result.0.place);
         self.find_adjoints(result.0);
         result.value()
+    }
+
+    /// Writes the second derivatives times a vector.
+    pub fn hessian_times(&mut self, vector: &[f64], product: &mut [f64]) {
+        let mut scratch = std::mem::take(&mut self.scratch);
+        let [values, adjoints] = scratch.split::<4, 2>(self.steps.len());
+        let mut tangents = Tangents { values, adjoints };
+        crate::likelihood::kernels::vectorize(
+            #[inline(always)]
+            || tangents.sweep(self, |input, _| vector[input]),
+        );
+        product.iter_mut().zip(&tangents.adjoints[1..]).for_each(|(entry, lanes)| *entry = lanes.0[0]);
+        self.scratch = scratch;
     }
 
     /// Returns the new place of the `result`.

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use nalgebra::{DMatrix, DVectorView, DVectorViewMut};
+use nalgebra::DMatrix;
 
 use super::fit::{Sample, Scratch};
 use super::model::{At, Rows};
@@ -191,27 +191,21 @@ impl Context<'_> {
         sums: &mut Sums<'_>,
     ) -> f64 {
         let (model, p) = (self.sample.model, self.theta.len());
-        vector.resize(p, 0.0);
+        vector.resize(2 * p, 0.0);
         third.resize(sums.third.len(), 0.0);
-        let mut trace = 0.0;
+        let ((image, product), mut trace) = (vector.split_at_mut(p), 0.0);
         for (at, weight) in (0..count).map(node) {
-            scratch.tape.record(self.theta, |theta| model.taped(row, at, theta));
-            scratch.hessian();
-            let (score, hessian) = (scratch.tape.gradient(), &scratch.matrix);
-            axpy(share * weight, score, sums.score);
-            axpy(-share * weight, hessian, sums.information);
-            trace -= weight * dot(hessian, self.covariance.as_slice());
             // The derivative of E sᵀ S s, in which the density moves as well as the score s.
-            DVectorViewMut::from(&mut vector[..]).gemv(
-                1.0,
-                self.covariance,
-                &DVectorView::<f64>::from(score),
-                0.0,
-            );
-            let square = dot(vector, score);
-            for ((slope, column), score) in sums.slope.iter_mut().zip(hessian.chunks(p)).zip(score) {
-                *slope += share * weight * (2.0 * dot(column, vector) + square * score);
-            }
+            scratch.tape.record(self.theta, |theta| model.taped(row, at, theta));
+            let score = scratch.tape.gradient();
+            image
+                .iter_mut()
+                .zip(self.covariance.as_slice().chunks(p))
+                .for_each(|(out, row)| *out = dot(row, score));
+            axpy(share * weight, score, sums.score);
+            axpy(share * weight * dot(image, score), score, sums.slope);
+            scratch.tape.hessian_times(image, product);
+            axpy(2.0 * share * weight, product, sums.slope);
         }
         for start in (0..count).step_by(NODES_IN_A_SUM) {
             scratch.tape.record_merged(self.theta, |theta| {
@@ -222,6 +216,9 @@ impl Context<'_> {
                     })
                     .sum()
             });
+            scratch.hessian();
+            axpy(share, &scratch.matrix, sums.information);
+            trace += dot(&scratch.matrix, self.covariance.as_slice());
             *sums.fourth -=
                 share * scratch.tape.third_and_fourth(self.axes.as_slice(), self.variances, third);
             axpy(-share, third, sums.third);

@@ -6,8 +6,7 @@ use rand::Rng;
 
 use crate::calculus::{Algebra, Jet, Number, Variable, derivatives_below};
 use crate::likelihood::Support;
-use crate::likelihood::kernels::vectorize;
-use crate::likelihood::passes::{BLOCK, Lane};
+use crate::likelihood::passes::{BLOCK, Lane, for_rows};
 use crate::likelihood::random::stream;
 
 /// The law of a response, perhaps given predictors, as any smooth function of its parameters.
@@ -125,23 +124,18 @@ impl<M: LogDensity, X: Borrow<M::Predictors>> Bound<'_, M, X> {
 
     fn fixed_jets<const P: usize>(&self, rows: &[u32], theta: &[f64], out: &mut Vec<Lane>) {
         out.resize(derivatives_below(3, P), [0.0; BLOCK]);
-        let (out, point) = (&mut out[..derivatives_below(3, P)], std::array::from_fn(|j| theta[j]));
-        // A clamped index needs no bounds check, which would keep the loop from vectorising.
-        let Some(last) = self.responses.len().min(self.predictors.len()).checked_sub(1) else { return };
-        vectorize(
-            #[inline(always)]
-            || {
-                for (slot, &row) in rows[..rows.len().min(BLOCK)].iter().enumerate() {
-                    let row = (row as usize).min(last);
-                    let (y, x) = (&self.responses[row], self.predictors[row].borrow());
-                    let jet = self.model.log_density(y, x, &Jet::<P, 2>::variables(point));
-                    jet.0.for_each(
-                        #[inline(always)]
-                        |place, value| out[place][slot] = value,
-                    );
-                }
-            },
-        );
+        let point: [f64; P] = std::array::from_fn(|j| theta[j]);
+        let mut listed = [0; BLOCK];
+        listed[..rows.len()].copy_from_slice(rows);
+        let (model, listed) = (self.model, &listed);
+        // A clamped index needs no check in the loop, which would keep it from vectorising.
+        for_rows!(slot in rows.len(), out = &mut out[..const { derivatives_below(3, P) }], last = self.responses.len() - 1,
+            responses = &self.responses[..=last], predictors = &self.predictors[..=last] => {
+            let row = (listed[slot] as usize).min(last);
+            let (y, x) = (&responses[row], predictors[row].borrow());
+            let jet = model.log_density(y, x, &Jet::<P, 2>::variables(point));
+            jet.0.for_each(#[inline(always)] |place, value| out[place][slot] = value);
+        });
     }
 }
 

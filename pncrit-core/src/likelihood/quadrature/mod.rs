@@ -98,7 +98,7 @@ impl Quadrature {
             totals.clear();
             totals.resize(functions + 1, initial);
         }
-        self.panel.resize(NODES * (functions + 1), 0.0);
+        self.panel.resize((NODES + 2) * (functions + 1), 0.0);
         let axis = match *support {
             Support::Finite(ref points) => {
                 self.add_points(points.iter().copied(), integrand);
@@ -174,10 +174,12 @@ impl Quadrature {
         integrand: &mut dyn Integrand,
     ) -> f64 {
         let (rule, length) = (Rule::interval(), (to - from).abs());
-        let nodes = rule.nodes.map(|fraction| {
+        let node = |slot: usize| {
+            let fraction = rule.nodes.get(slot).copied().unwrap_or_else(|| (slot - NODES) as f64);
             place(from + fraction * (to - from))
                 .map_or((0.0, 0.0), |(point, stretch)| (point, stretch * length))
-        });
+        };
+        let nodes: [_; NODES + 2] = std::array::from_fn(node);
         // A Gauss rule's error is about the square of what interpolation leaves.
         let tolerance = if length < 1e-9 { f64::INFINITY } else { 1e-8 };
         self.try_panel(rule, &nodes, tolerance, integrand).unwrap_or_else(|| {
@@ -238,11 +240,12 @@ impl Quadrature {
         share
     }
 
-    /// Adds a panel if it is resolved, and then returns its share.
+    /// Adds a panel if it is resolved, and then returns its share. Any further nodes are its two
+    /// ends, which show a kink that lies outside all the others.
     fn try_panel(
         &mut self,
         rule: &Rule,
-        nodes: &[(f64, f64); NODES],
+        nodes: &[(f64, f64)],
         tolerance: f64,
         integrand: &mut dyn Integrand,
     ) -> Option<f64> {
@@ -252,10 +255,13 @@ impl Quadrature {
         let width = self.sums.len();
         let is_unresolved = |function: usize| {
             let values = || self.panel[function..].iter().step_by(width);
-            let apply = |weights: &[f64; NODES]| values().zip(weights).map(|(v, w)| v * w).sum::<f64>().abs();
+            let apply = |weights: &[f64; NODES]| values().zip(weights).map(|(v, w)| v * w).sum::<f64>();
             let own: f64 = values().zip(&rule.weights).map(|(v, w)| (v * w).abs()).sum();
             let scale = self.magnitudes[function] + own;
-            apply(&rule.highest[0]).max(apply(&rule.highest[1])) > tolerance * scale
+            let mut ends =
+                (NODES..nodes.len()).map(|slot| self.panel[slot * width + function]).zip(&rule.ends);
+            rule.highest.iter().any(|weights| apply(weights).abs() > tolerance * scale)
+                || ends.any(|(value, weights)| (apply(weights) - value).abs() > 30.0 * tolerance * scale)
         };
         if self.evaluations < MAX_EVALUATIONS && (0..width).any(is_unresolved) {
             return None;

@@ -17,6 +17,8 @@ pub(super) struct Rule {
     pub weights: [f64; NODES],
     /// These give its two highest coefficients, which are small if the panel is resolved.
     pub highest: [[f64; NODES]; 2],
+    /// These give its values at the two ends of the panel.
+    pub ends: [[f64; NODES]; 2],
 }
 
 impl Rule {
@@ -58,7 +60,12 @@ impl Rule {
         }
         let coefficients = polynomials.try_inverse().expect("the nodes are distinct");
         let row = |degree: usize| std::array::from_fn(|j| coefficients[(degree, j)]);
-        Self { nodes, weights: row(0), highest: [row(NODES - 2), row(NODES - 1)] }
+        let lagrange = |end: f64, j: usize| {
+            let others = nodes.iter().filter(|&&node| node != nodes[j]);
+            others.map(|&node| (end - centred(node)) / (centred(nodes[j]) - centred(node))).product()
+        };
+        let ends = [-0.5, 0.5].map(|end| std::array::from_fn(|j| lagrange(end, j)));
+        Self { nodes, weights: row(0), highest: [row(NODES - 2), row(NODES - 1)], ends }
     }
 }
 

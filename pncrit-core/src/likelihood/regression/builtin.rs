@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use crate::calculus::{ln_sigmoid, stirling_gap, stirling_slope, vectorised};
+use crate::calculus::{digamma_excess, ln_gamma_excess, softplus, vectorised};
 use crate::likelihood::Support;
 use crate::pn_model;
 
@@ -51,14 +51,16 @@ impl Poisson {
         y * excess - count * excess.exp_m1() + (y - count)
     }
 
+    #[inline(always)]
     fn log_base_measure(y: f64) -> f64 {
-        if y > 0.0 { stirling_gap(y) - vectorised::ln(y) } else { 0.0 }
+        if y > 0.0 { -ln_gamma_excess(y) - vectorised::ln(y) } else { 0.0 }
     }
 
     fn support() -> Support {
         Support::Counts
     }
 
+    #[inline(always)]
     fn link(y: f64) -> f64 {
         vectorised::ln(y + 0.5)
     }
@@ -74,7 +76,7 @@ impl Logistic {
     const CANONICAL: bool = true;
 
     fn log_likelihood(y: f64, log_odds: f64) -> f64 {
-        ln_sigmoid((2.0 * y - 1.0) * log_odds)
+        -softplus((1.0 - 2.0 * y) * log_odds)
     }
 
     fn support() -> Support {
@@ -82,6 +84,7 @@ impl Logistic {
     }
 
     /// Least squares on this is Newton's first step from zero.
+    #[inline(always)]
     fn link(y: f64) -> f64 {
         4.0 * y - 2.0
     }
@@ -98,7 +101,7 @@ impl Gamma {
 
     fn log_likelihood(y: f64, [log_mean, log_shape]: [f64; 2]) -> f64 {
         let (excess, shape) = (vectorised::ln(y) - log_mean, log_shape.exp());
-        shape * (excess - excess.exp_m1()) + stirling_gap(shape) - vectorised::ln(y)
+        shape * (excess - excess.exp_m1()) - ln_gamma_excess(shape) - vectorised::ln(y)
     }
 
     fn divergence([log_mean, log_shape]: [f64; 2], [to_log_mean, to_log_shape]: [f64; 2]) -> f64 {
@@ -110,6 +113,7 @@ impl Gamma {
         Support::POSITIVE
     }
 
+    #[inline(always)]
     fn link(y: f64) -> f64 {
         vectorised::ln(y)
     }
@@ -131,15 +135,15 @@ impl Beta {
 
     fn log_likelihood(y: f64, [logit, log_precision]: [f64; 2]) -> f64 {
         let (log_y, log_rest) = (vectorised::ln(y), vectorised::ln_1p(-y));
-        let (log_mean, log_complement) = (ln_sigmoid(logit), ln_sigmoid(-logit));
+        let (log_mean, log_complement) = (-softplus(-logit), -softplus(logit));
         let (a, b) = ((log_precision + log_mean).exp(), (log_precision + log_complement).exp());
-        let constant = stirling_gap(a) + stirling_gap(b) - stirling_gap(log_precision.exp());
+        let constant = ln_gamma_excess(log_precision.exp()) - ln_gamma_excess(a) - ln_gamma_excess(b);
         a * (log_y - log_mean) + b * (log_rest - log_complement) + constant - (log_y + log_rest)
     }
 
     fn divergence([logit, log_precision]: [f64; 2], [to_logit, to_log_precision]: [f64; 2]) -> f64 {
-        Self::side(ln_sigmoid(logit), log_precision, ln_sigmoid(to_logit), to_log_precision)
-            + Self::side(ln_sigmoid(-logit), log_precision, ln_sigmoid(-to_logit), to_log_precision)
+        Self::side(-softplus(-logit), log_precision, -softplus(-to_logit), to_log_precision)
+            + Self::side(-softplus(logit), log_precision, -softplus(to_logit), to_log_precision)
             - shape_divergence(log_precision.exp(), to_log_precision.exp())
     }
 
@@ -153,19 +157,20 @@ impl Beta {
         Support::UNIT
     }
 
+    #[inline(always)]
     fn link(y: f64) -> f64 {
         vectorised::ln(y / (1.0 - y))
     }
 
     fn start(centre: f64, spread: f64) -> f64 {
-        rough_shape(spread).ln() - ln_sigmoid(centre) - ln_sigmoid(-centre)
+        rough_shape(spread).ln() + softplus(centre) + softplus(-centre)
     }
 }
 
 /// The divergence between gamma distributions with one mean and two shapes.
 #[pn_model]
 fn shape_divergence(shape: f64, to_shape: f64) -> f64 {
-    stirling_gap(shape) - stirling_gap(to_shape) + stirling_slope(shape) * (to_shape - shape)
+    ln_gamma_excess(to_shape) - ln_gamma_excess(shape) - digamma_excess(shape) * (to_shape - shape)
 }
 
 /// About the shape of a gamma variable whose logarithm has this standard deviation: its variance is

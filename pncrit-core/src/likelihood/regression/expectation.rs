@@ -2,12 +2,12 @@
 
 use std::sync::OnceLock;
 
-use super::lanes::{for_rows, reserve};
+use super::lanes::reserve;
 use super::model::{RowModel, Rows};
 use super::sample::{Block, Sample, rows_times};
 use crate::calculus::derivatives_below;
 use crate::expansion::Divergence;
-use crate::likelihood::passes::{BLOCK, Lane, Pass};
+use crate::likelihood::passes::{BLOCK, Lane, Pass, for_rows};
 use crate::likelihood::quadrature::{Integrand, Quadrature, landmarks};
 use crate::likelihood::{LikelihoodError, Support};
 
@@ -79,7 +79,7 @@ impl Expectations {
         let out = reserve(&mut block.expected, count);
         if model.traits().is_canonical {
             for (out, place) in out.iter_mut().zip(information_places(k)) {
-                for_rows!(row in block.count => out[row] = -block.derivatives[place][row]);
+                for_rows!(row in block.count, own = &block.derivatives[place] => out[row] = -own[row]);
             }
         } else if model.traits().has_divergence {
             model.information(rows_times!(block.presence), out);
@@ -96,7 +96,7 @@ impl Expectations {
             for (out, place) in out.iter_mut().zip(derivatives_below(3, k)..) {
                 let multiple =
                     canonical_multiple(self.direction, if place < derivatives_below(4, k) { 3 } else { 4 });
-                for_rows!(row in block.count => out[row] = multiple * block.derivatives[place][row]);
+                for_rows!(row in block.count, own = &block.derivatives[place] => out[row] = multiple * own[row]);
             }
         } else if model.traits().has_divergence {
             model.higher(rows_times!(block.presence), self.direction, out);

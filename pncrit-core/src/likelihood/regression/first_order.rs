@@ -3,10 +3,10 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::expectation::{Expectations, place_of};
-use super::lanes::{for_rows, reserve};
+use super::lanes::reserve;
 use super::sample::{Block, Sample, rows_times};
 use crate::Error;
-use crate::likelihood::passes::{BLOCK, Lane};
+use crate::likelihood::passes::{BLOCK, Lane, for_rows};
 use crate::likelihood::sandwich::{Sandwich, spread_of, symmetric};
 use crate::report::Influence;
 
@@ -34,19 +34,20 @@ impl Fitted<'_> {
             if matrices == 3 {
                 self.expectations.load_information(sample.model, block);
             }
-            let (own, mut weight) = (&block.derivatives, [0.0; BLOCK]);
+            let (own, share, mut weight) = (&block.derivatives, &block.share, [0.0; BLOCK]);
             for (place, (a, b)) in sample.pairs() {
                 for (which, matrix) in sums.chunks_exact_mut(p * p).take(matrices).enumerate() {
-                    match which {
-                        0 => for_rows!(r in block.count => weight[r] = -block.share[r] * own[1 + k + place][r]),
-                        1 => for_rows!(r in block.count => weight[r] = block.share[r] * own[1 + a][r] * own[1 + b][r]),
-                        _ => for_rows!(r in block.count => weight[r] = block.share[r] * block.expected[place][r]),
-                    }
+                    let (sign, first, second) = match which {
+                        0 => (-1.0, &own[1 + k + place], &block.presence),
+                        1 => (1.0, &own[1 + a], &own[1 + b]),
+                        _ => (1.0, &block.expected[place], &block.presence),
+                    };
+                    for_rows!(r in block.count, out = &mut weight => out[r] = sign * share[r] * first[r] * second[r]);
                     Block::add_products((&block.features, &mut block.scratch), sample, (a, b), &weight, matrix);
                 }
             }
             sample.model.log_base_measure(rows_times!(block.share), &mut weight);
-            for_rows!(row in block.count => weight[row] += block.share[row] * own[0][row]);
+            for_rows!(r in block.count, out = &mut weight, value = &own[0] => out[r] += share[r] * value[r]);
             sums[matrices * p * p] += block.total(&weight);
         });
         let matrix = |which: usize| symmetric(p, &sums[which * p * p..]);
@@ -74,7 +75,8 @@ impl Fitted<'_> {
             for (c, features) in block.features.iter().enumerate() {
                 let mut change = [0.0; BLOCK];
                 features.add_prediction(&sensitivity.as_slice()[sample.span(c)], &mut change);
-                for_rows!(row in values.len() => values[row] += change[row] * block.derivatives[1 + c][row]);
+                let terms = change.iter().zip(&block.derivatives[1 + c]);
+                values.iter_mut().zip(terms).for_each(|(value, (change, score))| *value += change * score);
             }
         });
         spread_of(&values, sample.weights, sample.size)
@@ -102,8 +104,9 @@ impl Fitted<'_> {
             };
             let half = if a == b { 0.5 } else { 1.0 };
             let (score_a, score_b, curvature) = (&own[1 + a], &own[1 + b], &own[1 + k + place]);
-            for_rows!(r in count => {
-                out[k][r] += half * (w[r] * score_a[r] * score_b[r] + s[r] * expected[place][r] + v[r] * curvature[r]);
+            let (w, s, v, share) = (&w, &s, &v, &block.share);
+            for_rows!(r in count, out = &mut out[k], information = &expected[place] => {
+                out[r] += half * (w[r] * score_a[r] * score_b[r] + s[r] * information[r] + v[r] * curvature[r]);
             });
             for (c, out) in out[..k].iter_mut().enumerate() {
                 let (ac, bc, abc) =
@@ -111,7 +114,7 @@ impl Fitted<'_> {
                 let slope = &expected[(c + 1) * k * (k + 1) / 2 + place];
                 for_rows!(r in count => {
                     let change = w[r] * (ac[r] * score_b[r] + bc[r] * score_a[r]) + s[r] * slope[r] + v[r] * abc[r];
-                    out[r] += half * block.share[r] * change;
+                    out[r] += half * share[r] * change;
                 });
             }
         }

@@ -3,24 +3,9 @@
 use std::ops::Range;
 
 use crate::likelihood::kernels::vectorize;
-use crate::likelihood::passes::{BLOCK, Lane};
+use crate::likelihood::passes::{BLOCK, Lane, for_rows};
 
 const VECTOR: usize = 8;
-
-/// Runs a loop over the rows with the best instruction set.
-macro_rules! for_rows {
-    ($row:ident in $rows:expr => $body:expr) => {
-        $crate::likelihood::kernels::vectorize(
-            #[inline(always)]
-            || {
-                for $row in 0..$rows.min($crate::likelihood::passes::BLOCK) {
-                    $body;
-                }
-            },
-        )
-    };
-}
-pub(super) use for_rows;
 
 /// The rows of the data that make up a block.
 pub(super) enum Picked<'a> {
@@ -138,14 +123,14 @@ pub(super) fn add_dots(rows: usize, weight: &Lane, lanes: &[Lane], out: &mut [f6
 
 pub(super) fn add_combination(rows: usize, coefficients: &[f64], lanes: &[Lane], out: &mut Lane) {
     for (lane, &coefficient) in lanes.iter().zip(coefficients) {
-        for_rows!(row in rows => out[row] += coefficient * lane[row]);
+        for_rows!(row in rows, out = &mut *out => out[row] += coefficient * lane[row]);
     }
 }
 
 pub(super) fn sum_of_products(rows: usize, left: &[Lane], right: &[Lane], out: &mut Lane) {
     out.fill(0.0);
     for (left, right) in left.iter().zip(right) {
-        for_rows!(row in rows => out[row] += left[row] * right[row]);
+        for_rows!(row in rows, out = &mut *out => out[row] += left[row] * right[row]);
     }
 }
 
@@ -160,7 +145,7 @@ pub(super) fn add_products(
 ) {
     let weighted = &mut reserve(scratch, 1)[0];
     for (i, lane) in left.iter().enumerate() {
-        for_rows!(row in rows => weighted[row] = weight[row] * lane[row]);
+        for_rows!(row in rows, weighted = &mut *weighted => weighted[row] = weight[row] * lane[row]);
         let right = if std::ptr::eq(left, right) { &right[..=i] } else { right };
         add_dots(rows, weighted, right, &mut out[i * stride..]);
     }
@@ -171,7 +156,7 @@ pub(super) fn transform(rows: usize, lanes: &[Lane], matrix: &[f64], stride: usi
         out.fill(0.0);
         for (i, lane) in lanes.iter().enumerate() {
             let entry = matrix[i * stride + j];
-            for_rows!(row in rows => out[row] += entry * lane[row]);
+            for_rows!(row in rows, out = &mut *out => out[row] += entry * lane[row]);
         }
     }
 }

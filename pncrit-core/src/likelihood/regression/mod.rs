@@ -15,6 +15,8 @@ mod second_order;
 mod separation;
 mod summary;
 
+use std::sync::atomic::Ordering;
+
 pub use builtin::{Beta, Gamma, Logistic, Normal, Poisson};
 pub use design::{Design, Indicators};
 pub use model::{Likelihood, Traits};
@@ -211,7 +213,10 @@ impl<'a> Regression<'a> {
             Failure::Separated(culprits) => self.separation(model, culprits),
             Failure::Other(error) => error.into(),
         })?;
-        check_shortcuts(&sample, &mut block, &theta)?;
+        if !model.is_checked().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+            check_shortcuts(&sample, &mut block, &theta)?;
+            model.is_checked().inspect(|flag| flag.store(true, Ordering::Relaxed));
+        }
         let expectations = Expectations::new(&sample, &mut block, &theta, direction)?;
         Ok((Fitted { sample, theta, expectations }, block))
     }

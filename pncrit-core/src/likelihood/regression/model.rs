@@ -1,11 +1,12 @@
 //! A regression's likelihood, and its derivatives on a block of rows.
 
-use super::lanes::for_rows;
+use std::sync::atomic::AtomicBool;
+
 use crate::calculus::{Algebra, Jet, MovingJet, Number, derivatives_below};
 use crate::expansion::Divergence;
 use crate::family::name_or;
 use crate::likelihood::Support;
-use crate::likelihood::passes::{BLOCK, Lane};
+use crate::likelihood::passes::{BLOCK, Lane, across, for_rows, leading};
 
 /// The law of a response given `K` linear predictors.
 ///
@@ -36,6 +37,11 @@ pub trait Likelihood<const K: usize>: Sync {
     }
     #[doc(hidden)]
     fn start(&self, _centre: f64, _spread: f64, _others: &mut [f64]) {}
+    /// For a type that has only one value, a record that its shortcuts have been checked.
+    #[doc(hidden)]
+    fn is_checked(&self) -> Option<&'static AtomicBool> {
+        None
+    }
     #[doc(hidden)]
     fn predictor_names(&self) -> Vec<String> {
         Vec::new()
@@ -78,6 +84,7 @@ pub(super) struct Rows<'a> {
 pub(super) trait RowModel: Sync {
     fn traits(&self) -> Traits;
     fn predictors(&self) -> usize;
+    fn is_checked(&self) -> Option<&'static AtomicBool>;
     fn support(&self) -> Support;
     fn name_of(&self, predictor: usize) -> String;
     fn links(&self, response: &[f64]) -> Vec<f64>;
@@ -114,10 +121,11 @@ pub(super) struct Erased<'m, M, const K: usize>(pub &'m M);
 impl<M: Likelihood<K>, const K: usize> Erased<'_, M, K> {
     #[inline(always)]
     fn derivatives<const ORDER: usize>(&self, rows: Rows<'_>, out: &mut [Lane]) {
-        let out = &mut out[..derivatives_below(ORDER + 1, K)];
-        for_rows!(row in rows.count => {
-            let jet = self.0.log_likelihood(rows.response[row], Jet::<K, ORDER>::variables(point(rows.predictors, row)));
-            jet.0.for_each(#[inline(always)] |place, value| out[place][row] = rows.scale(row, value));
+        for_rows!(row in rows.count, model = self.0, at = leading(rows.predictors),
+            out = &mut out[..const { derivatives_below(ORDER + 1, K) }] => {
+            let jet = model.log_likelihood(rows.response[row], Jet::<K, ORDER>::variables(across(at, row)));
+            let factor = rows.factor[row];
+            jet.0.for_each(#[inline(always)] |place, value| out[place][row] = scale(factor, value));
         });
     }
 
@@ -127,7 +135,7 @@ impl<M: Likelihood<K>, const K: usize> Erased<'_, M, K> {
         jet.0.for_each(
             #[inline(always)]
             |place, value| {
-                if let Some(place) = place.checked_sub(derivatives_below(3, K)) {
+                if let Some(place) = place.checked_sub(const { derivatives_below(3, K) }) {
                     store(place, -value);
                 }
             },
@@ -135,20 +143,9 @@ impl<M: Likelihood<K>, const K: usize> Erased<'_, M, K> {
     }
 }
 
-impl Rows<'_> {
-    #[inline(always)]
-    fn scale(&self, row: usize, value: f64) -> f64 {
-        if self.factor[row] == 0.0 { 0.0 } else { self.factor[row] * value }
-    }
-}
-
 #[inline(always)]
-fn point<const K: usize>(predictors: &[Lane], row: usize) -> [f64; K] {
-    let mut point = [0.0; K];
-    for a in 0..K {
-        point[a] = predictors[a][row];
-    }
-    point
+fn scale(factor: f64, value: f64) -> f64 {
+    if factor == 0.0 { 0.0 } else { factor * value }
 }
 
 impl<M: Likelihood<K>, const K: usize> RowModel for Erased<'_, M, K> {
@@ -158,6 +155,10 @@ impl<M: Likelihood<K>, const K: usize> RowModel for Erased<'_, M, K> {
 
     fn predictors(&self) -> usize {
         K
+    }
+
+    fn is_checked(&self) -> Option<&'static AtomicBool> {
+        self.0.is_checked()
     }
 
     fn support(&self) -> Support {
@@ -171,7 +172,10 @@ impl<M: Likelihood<K>, const K: usize> RowModel for Erased<'_, M, K> {
     fn links(&self, response: &[f64]) -> Vec<f64> {
         let mut links = response.to_vec();
         for chunk in links.chunks_mut(BLOCK) {
-            for_rows!(row in chunk.len() => chunk[row] = self.0.link(chunk[row]));
+            let mut lane = [0.0; BLOCK];
+            lane[..chunk.len()].copy_from_slice(chunk);
+            for_rows!(row in chunk.len(), model = self.0, lane = &mut lane => lane[row] = model.link(lane[row]));
+            chunk.copy_from_slice(&lane[..chunk.len()]);
         }
         links
     }
@@ -181,7 +185,9 @@ impl<M: Likelihood<K>, const K: usize> RowModel for Erased<'_, M, K> {
     }
 
     fn log_base_measure(&self, rows: Rows<'_>, out: &mut Lane) {
-        for_rows!(row in rows.count => out[row] = rows.scale(row, self.0.log_base_measure(rows.response[row])));
+        for_rows!(row in rows.count, model = self.0 => {
+            out[row] = scale(rows.factor[row], model.log_base_measure(rows.response[row]));
+        });
     }
 
     fn log_density(&self, response: f64, predictors: &[f64]) -> f64 {
@@ -218,17 +224,16 @@ impl<M: Likelihood<K>, const K: usize> RowModel for Erased<'_, M, K> {
         if !M::TRAITS.has_divergence {
             return;
         }
-        let pairs = K * (K + 1) / 2;
-        let out = &mut out[..(K + 1) * pairs];
-        for_rows!(row in rows.count => {
-            let point = point::<K>(rows.predictors, row);
+        for_rows!(row in rows.count, model = self.0, at = leading::<K>(rows.predictors),
+            out = &mut out[..(K + 1) * K * (K + 1) / 2] => {
+            let (point, pairs, factor) = (across(at, row), K * (K + 1) / 2, rows.factor[row]);
             let (from, to) = (MovingJet::moving(Jet::constants(point)), MovingJet::moving(Jet::variables(point)));
-            let divergence = self.0.divergence(from, to).0;
+            let divergence = model.divergence(from, to).0;
             for part in 0..K + 1 {
                 let jet = if part == 0 { divergence.jet } else { divergence.slopes[part - 1] };
                 jet.for_each(#[inline(always)] |place, value| {
                     if place > K {
-                        out[part * pairs + place - (K + 1)][row] = rows.scale(row, value);
+                        out[part * pairs + place - (K + 1)][row] = scale(factor, value);
                     }
                 });
             }
@@ -239,32 +244,32 @@ impl<M: Likelihood<K>, const K: usize> RowModel for Erased<'_, M, K> {
         if !M::TRAITS.has_divergence {
             return;
         }
-        let out = &mut out[..derivatives_below(5, K) - derivatives_below(3, K)];
-        for_rows!(row in rows.count => {
-            let point = point::<K>(rows.predictors, row);
-            let (fixed, moving) = (Jet::<K, 4>::constants(point), Jet::variables(point));
-            let (from, to) = if direction == Divergence::Forward { (fixed, moving) } else { (moving, fixed) };
-            let divergence = self.0.divergence(from, to);
-            Self::store_higher(divergence, #[inline(always)] |place, value| out[place][row] = rows.scale(row, value));
+        // One loop serves both directions: it is told which end of the divergence moves.
+        let is_forward = f64::from(direction == Divergence::Forward);
+        for_rows!(row in rows.count, model = self.0, at = leading::<K>(rows.predictors),
+            out = &mut out[..const { derivatives_below(5, K) - derivatives_below(3, K) }] => {
+            let (point, factor) = (across(at, row), rows.factor[row]);
+            let divergence = model.divergence(Jet::moving_at(point, 1.0 - is_forward), Jet::moving_at(point, is_forward));
+            Self::store_higher(divergence, #[inline(always)] |place, value| out[place][row] = scale(factor, value));
         });
     }
 
     fn divergence(&self, rows: Rows<'_>, to: &[Lane], out: &mut Lane) {
-        for_rows!(row in rows.count => {
-            let (from, to) = (point::<K>(rows.predictors, row), point::<K>(to, row));
+        for_rows!(row in rows.count, model = self.0, from = leading::<K>(rows.predictors), to = leading::<K>(to) => {
+            let (from, to) = (across(from, row), across(to, row));
             let divergence = if M::TRAITS.has_divergence {
-                self.0.divergence(Jet::<K, 0>::constants(from), Jet::constants(to)).value()
+                model.divergence(Jet::<K, 0>::constants(from), Jet::constants(to)).value()
             } else {
                 // With a canonical link the divergence is how far the tangent lies above the
                 // log-likelihood, whatever the response.
-                let mut above = -self.0.log_likelihood(rows.response[row], Jet::<K, 0>::constants(to)).value();
-                self.0.log_likelihood(rows.response[row], Jet::<K, 1>::variables(from)).0.for_each(
+                let mut above = -model.log_likelihood(rows.response[row], Jet::<K, 0>::constants(to)).value();
+                model.log_likelihood(rows.response[row], Jet::<K, 1>::variables(from)).0.for_each(
                     #[inline(always)]
                     |place, value| above += if place == 0 { value } else { value * (to[place - 1] - from[place - 1]) },
                 );
                 above
             };
-            out[row] = rows.scale(row, divergence);
+            out[row] = scale(rows.factor[row], divergence);
         });
     }
 }

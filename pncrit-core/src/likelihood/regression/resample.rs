@@ -4,13 +4,13 @@ use nalgebra::DMatrix;
 
 use super::first_order::Fitted;
 use super::fit::MeanLikelihood;
-use super::lanes::{for_rows, reserve};
+use super::lanes::reserve;
 use super::model::Rows;
 use super::sample::{Block, rows_times};
 use crate::expansion::Divergence;
 use crate::likelihood::Support;
 use crate::likelihood::kernels::dot;
-use crate::likelihood::passes::{BLOCK, Lane, Pass};
+use crate::likelihood::passes::{BLOCK, Lane, Pass, for_rows};
 use crate::likelihood::quadrature::{Quadrature, landmarks};
 use crate::likelihood::random::{Random, RowSampler};
 use crate::likelihood::refit::{LogRatio, Outcome, Refit, Refitter};
@@ -99,7 +99,9 @@ impl<'a> Resampler<'a> {
             for (place, (a, b)) in sample.pairs().filter(|_| is_sampled) {
                 let (half, information) = (if a == b { 0.5 } else { 1.0 }, &block.expected[place]);
                 let (first, second) = (&changes[a], &changes[b]);
-                for_rows!(r in block.count => terms[r] -= half * block.share[r] * information[r] * first[r] * second[r]);
+                for_rows!(r in block.count, terms = &mut terms, share = &block.share => {
+                    terms[r] -= half * share[r] * information[r] * first[r] * second[r];
+                });
             }
             total += block.total(&terms);
         }

@@ -7,13 +7,13 @@ use super::Regression;
 use super::basis::Basis;
 use super::design::Design;
 use super::features::Features;
-use super::lanes::{Picked, for_rows, summarise};
+use super::lanes::{Picked, summarise};
 use super::model::RowModel;
 use crate::Error;
 use crate::calculus::derivatives_below;
 use crate::likelihood::LikelihoodError;
 use crate::likelihood::error::{check_finite, check_length, check_parameters};
-use crate::likelihood::passes::{BLOCK, Lane, Pass};
+use crate::likelihood::passes::{BLOCK, Lane, Pass, for_rows};
 use crate::report::sample_size;
 
 pub(super) struct Sample<'a> {
@@ -218,7 +218,9 @@ impl Block {
         self.share.fill(0.0);
         self.share[..rows.len()].fill(size.recip());
         rows.multiply(weights, &mut self.share);
-        for_rows!(row in self.count => self.presence[row] = f64::from(self.share[row] > 0.0));
+        for_rows!(row in self.count, presence = &mut self.presence, share = &self.share => {
+            presence[row] = f64::from(share[row] > 0.0);
+        });
         for (features, basis) in self.features.iter_mut().zip(&sample.bases) {
             features.load(&basis.matrix, &rows);
         }

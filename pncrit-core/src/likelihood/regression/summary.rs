@@ -3,11 +3,10 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::first_order::Fitted;
-use super::lanes::for_rows;
 use super::sample::{Block, Sample, rows_times};
 use super::separation::{Culprits, weights_of_staying_rows};
 use crate::likelihood::error::{count, quote_all};
-use crate::likelihood::passes::BLOCK;
+use crate::likelihood::passes::{BLOCK, for_rows};
 use crate::likelihood::sandwich::Sandwich;
 use crate::report::Parameter;
 
@@ -100,8 +99,8 @@ impl Fitted<'_> {
             sample.model.to_second_order(rows_times!(block.presence), &mut block.derivatives);
             let (score, curvature) = (&block.derivatives[1], &block.derivatives[1 + k]);
             let (mut weight, mut form) = ([0.0; BLOCK], [0.0; BLOCK]);
-            for_rows!(r in block.count => {
-                weight[r] = if score[r] * score[r] < -1e-14 * curvature[r] { -curvature[r] * block.share[r] } else { 0.0 };
+            for_rows!(r in block.count, weight = &mut weight, share = &block.share => {
+                weight[r] = if score[r] * score[r] < -1e-14 * curvature[r] { -curvature[r] * share[r] } else { 0.0 };
             });
             if block.total(&weight) > 0.0 {
                 block.features[0].form(&block.features[0], inverse.as_slice(), width, &mut block.scratch, &mut form);

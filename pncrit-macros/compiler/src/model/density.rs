@@ -77,6 +77,14 @@ fn regression(block: &Block<'_>, function: &ImplItemFn) -> Result<TokenStream> {
             }
         });
     }
+    if block.item.generics.params.is_empty() {
+        items.extend(quote! {
+            fn is_checked(&self) -> ::core::option::Option<&'static ::core::sync::atomic::AtomicBool> {
+                static IS_CHECKED: ::core::sync::atomic::AtomicBool = ::core::sync::atomic::AtomicBool::new(false);
+                (::core::mem::size_of::<Self>() == 0).then_some(&IS_CHECKED)
+            }
+        });
+    }
     items.extend(names(block, "predictor_names")?);
     let twins = block.twins(&[("log_likelihood", &[1]), ("divergence", &[0, 1])])?;
     let implementation = block.implement(&quote!(#module::Likelihood<{ #count }>), &items);

@@ -76,6 +76,7 @@ fn family_trait(block: &Block<'_>, log_partition: &ImplItemFn) -> Result<TokenSt
         (quote!(::pncrit::__private::calculus::Algebra), quote!(::pncrit::__private::calculus::Number<__A>));
     let mut items = quote! {
         fn log_partition(&self, theta: &[f64]) -> f64 { #plain }
+        #[inline(always)]
         fn differentiable_log_partition<__A: #algebra>(&self, theta: &[#number]) -> #number { #twin }
     };
     if let Some(length) = setting(block, "dimension")?.or_else(|| fixed_length(ty)) {
