@@ -7,18 +7,30 @@ pub mod calculus;
 mod error;
 pub mod expansion;
 pub mod family;
+mod kernels;
 pub mod likelihood;
 pub mod plot;
 pub mod report;
 pub mod simulation;
+pub mod tensor;
 pub mod unnormalised;
 
 pub use error::Error;
-pub use pncrit_macros::pn_model;
+pub use pncrit_macros::{contractions, pn_model};
 pub use {nalgebra, rand};
 
 /// What generated code calls. Not part of the public interface.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::__simd as simd;
+    pub use crate::kernels::{
+        Sum, Ties, add_product, count, dot, embedding, identity, packed, unordered, unpack,
+    };
+    pub use crate::tensor::checks::{
+        cheapest, expect, finish, finite, output, scalar, size, term, within_limit,
+    };
+    pub use crate::tensor::workspace::PlanId;
+    pub use crate::tensor::{Operator, Pairing, Real, Rows, Symmetry, Tensor, TensorError, Workspace};
     pub use crate::{calculus, family, likelihood, unnormalised};
+    pub use pulp;
 }

@@ -19,3 +19,29 @@ use proc_macro::TokenStream;
 pub fn pn_model(arguments: TokenStream, item: TokenStream) -> TokenStream {
     pncrit_compiler::model::expand(arguments.into(), item.into()).into()
 }
+
+/// Compiles tensor formulas in index notation to factored, fused Rust.
+///
+/// ```text
+/// contractions! {
+///     tensor G[p, p]: symmetric;
+///     tensor A[p, p]: inverse(G);
+///     tensor K[p, p, p]: symmetric;
+///
+///     pub fn skewness = K[i, j, k] * A[i, l] * A[j, m] * A[k, n] * K[l, m, n];
+///
+///     binding sampled {
+///         rows r: data;
+///         tensor y[data, p];
+///         K[i, j, k] = mean(r, y[r, i] * y[r, j] * y[r, k]);
+///     }
+/// }
+/// ```
+///
+/// This gives `skewness(&mut workspace, skewness::Inputs { G, K })` and
+/// `skewness::sampled(&mut workspace, skewness::sampled::Inputs { G, data })`, for `f64` and `f32`.
+/// `docs/contractions.md` describes the language, and `pncrit explain` shows what a call becomes.
+#[proc_macro]
+pub fn contractions(input: TokenStream) -> TokenStream {
+    pncrit_compiler::contraction::expand(input.into()).into()
+}

@@ -1,0 +1,281 @@
+//! Sums over a block of rows of outer products of two or three vectors.
+//!
+//! Each vector is stored as one line of rows for each of its entries. The product of the leading
+//! factors is formed for a few index pairs at a time, where it stays in the first-level cache, and
+//! is dotted with the lines of the last factor in a tile of registers. Vectors run along the rows,
+//! so a symmetric result wastes almost nothing at its diagonal: about p³/6 multiply-adds a row.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use pulp::Simd;
+use rayon::prelude::*;
+
+use super::{Kernels, Real, Shared, count, is_parallel, packed, vectorize};
+use crate::__simd as simd;
+
+/// The most rows in a block. It is no multiple of a large power of two, so that lines do not
+/// compete for the same sets of the cache.
+pub const MAX_BLOCK: usize = 496;
+/// A block is a multiple of this, which is a whole number of registers of either scalar.
+pub const BLOCK_STEP: usize = 16;
+/// The most leading pairs in a tile.
+const MAX_PAIRS: usize = 6;
+
+/// The arithmetic of third moments over a set of rows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Precision {
+    /// That of the formula.
+    #[default]
+    Full,
+    /// Each block is multiplied in `f32`, and the blocks are added in the formula's scalar. It is
+    /// about twice as fast and good to six digits, which suits Monte Carlo draws but not data.
+    Single,
+}
+
+/// A moment that is ready to be added to its result.
+pub struct Moment<'a, T> {
+    operands: Operands<'a, T>,
+    single: Option<&'a mut super::Buffer<f32>>,
+}
+
+#[derive(Clone, Copy)]
+struct Operands<'a, T> {
+    block: usize,
+    weight: Option<&'a [T]>,
+    /// Absent for a second moment.
+    first: Option<&'a [T]>,
+    second: &'a [T],
+    third: &'a [T],
+    /// Whether the result packs the first index with the second, and the second with the third.
+    packed: [bool; 2],
+}
+
+impl<T: Real> Kernels<T> {
+    /// The sum over `block` rows of `weight` times the outer product of `vectors`. `packed` says
+    /// for each two neighbours whether the result stores them as a symmetric group.
+    #[inline]
+    pub fn moment<'a>(
+        &'a mut self,
+        block: usize,
+        precision: Precision,
+        weight: Option<&'a [T]>,
+        vectors: &[&'a [T]],
+        packed: &[bool],
+    ) -> Moment<'a, T> {
+        let (first, second, third, packed) = match (vectors, packed) {
+            (&[second, third], &[inner]) => (None, second, third, [false, inner]),
+            (&[first, second, third], &[outer, inner]) => (Some(first), second, third, [outer, inner]),
+            _ => unreachable!("the compiler passes two or three vectors"),
+        };
+        let single = (precision == Precision::Single && first.is_some()).then_some(&mut self.single);
+        Moment { operands: Operands { block, weight, first, second, third, packed }, single }
+    }
+}
+
+impl<T: Real> Moment<'_, T> {
+    /// Adds `scale` times the moment to `result`.
+    pub fn add(self, result: &mut [T], scale: T) {
+        let Operands { block, weight, first, second, third, packed } = self.operands;
+        let Some(buffer) = self.single else { return self.operands.add(result, scale) };
+        let given = [third, second, first.unwrap_or_default(), weight.unwrap_or_default()];
+        // A vector that appears more than once is converted once.
+        let original =
+            |at: usize| (0..at).find(|&earlier| std::ptr::eq(given[earlier], given[at])).unwrap_or(at);
+        let start = |at: usize| {
+            (0..at)
+                .filter(|&earlier| original(earlier) == earlier)
+                .map(|earlier| given[earlier].len())
+                .sum::<usize>()
+        };
+        let narrow = buffer.unset(start(given.len()));
+        for at in (0..given.len()).filter(|&at| original(at) == at) {
+            let pairs = narrow[start(at)..].iter_mut().zip(given[at]);
+            vectorize(
+                #[inline(always)]
+                || pairs.for_each(|(narrow, wide)| *narrow = wide.widen() as f32),
+            );
+        }
+        let [third, second, first, narrow_weight] =
+            [0, 1, 2, 3].map(|at| &narrow[start(original(at))..][..given[at].len()]);
+        Operands { block, weight: weight.map(|_| narrow_weight), first: Some(first), second, third, packed }
+            .add(result, scale);
+    }
+}
+
+impl<P: Real> Operands<'_, P> {
+    fn sizes(&self) -> [usize; 3] {
+        [self.first.map_or(self.block, <[P]>::len), self.second.len(), self.third.len()]
+            .map(|len| len / self.block)
+    }
+
+    /// Where the result's entries for a leading pair start, and how many there are.
+    #[inline(always)]
+    fn target(&self, [_, seconds, thirds]: [usize; 3], a: usize, b: usize) -> (usize, usize) {
+        match self.packed {
+            [true, true] => (packed([a, b, 0]), b + 1),
+            [true, false] => (packed([a, b]) * thirds, thirds),
+            [false, true] => (a * count(seconds, 2) + packed([b, 0]), b + 1),
+            [false, false] => ((a * seconds + b) * thirds, thirds),
+        }
+    }
+
+    fn add<T: Real>(&self, result: &mut [T], scale: T) {
+        assert!(self.block.is_multiple_of(BLOCK_STEP) && (1..=MAX_BLOCK).contains(&self.block));
+        let sizes @ [firsts, seconds, thirds] = self.sizes();
+        assert!(self.weight.is_none_or(|weight| weight.len() == self.block));
+        assert!((!self.packed[0] || firsts == seconds) && (!self.packed[1] || seconds == thirds));
+        assert_eq!(result.len(), self.target(sizes, firsts, 0).0);
+        let work = result.len() * self.block;
+        let result = &Shared(result.as_mut_ptr());
+        // SAFETY: the sizes were checked above, and the ranges of the calls do not overlap.
+        let run =
+            |seconds: Range<usize>| simd!(|lanes| unsafe { self.add_range(lanes, seconds, result.0, scale) });
+        if is_parallel(work) {
+            // Each entry is the same sum however the pairs fall into tiles.
+            let step = if firsts == 1 { 2 * MAX_PAIRS } else { 2 };
+            (0..seconds.div_ceil(step))
+                .into_par_iter()
+                .with_max_len(1)
+                .for_each(|job| run(job * step..seconds.min((job + 1) * step)));
+        } else {
+            run(0..seconds);
+        }
+    }
+
+    /// Adds the entries whose second index is in `seconds`.
+    ///
+    /// # Safety
+    /// `result` must have the entries that `target` describes, and no other thread may use these.
+    #[inline(always)]
+    unsafe fn add_range<S: Simd, T: Real>(&self, simd: S, seconds: Range<usize>, result: *mut T, scale: T) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if S::REGISTER_COUNT >= 32 {
+                self.add_tiles::<S, T, MAX_PAIRS, 4>(simd, seconds, result, scale);
+            } else {
+                self.add_tiles::<S, T, 4, 3>(simd, seconds, result, scale);
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for `add_range`.
+    #[inline(always)]
+    unsafe fn add_tiles<S: Simd, T: Real, const PAIRS: usize, const WIDTH: usize>(
+        &self,
+        simd: S,
+        seconds: Range<usize>,
+        result: *mut T,
+        scale: T,
+    ) {
+        #[repr(align(64))]
+        struct Products<P>(MaybeUninit<[P; MAX_PAIRS * MAX_BLOCK]>);
+        let mut products = Products::<P>(MaybeUninit::uninit());
+        let products = products.0.as_mut_ptr().cast::<P>();
+        let (sizes, block) = (self.sizes(), self.block);
+        let mut pairs = seconds
+            .flat_map(|b| (if self.packed[0] { b } else { 0 }..sizes[0]).map(move |a| (a, b)))
+            .peekable();
+        while pairs.peek().is_some() {
+            // A pair that is missing from the last tile reads any line and writes nothing.
+            let mut tile =
+                Tile { lines: [self.second.as_ptr(); PAIRS], targets: [(0, 0); PAIRS], result, scale, block };
+            let mut width = 0;
+            for (at, (a, b)) in (0..PAIRS).zip(&mut pairs) {
+                tile.targets[at] = self.target(sizes, a, b);
+                width = width.max(tile.targets[at].1);
+                let second = &self.second[b * block..][..block];
+                // SAFETY: each line has `block` entries, and so has this pair's part of `products`.
+                tile.lines[at] = unsafe {
+                    match (self.first.map(|first| &first[a * block..][..block]), self.weight) {
+                        (None, None) => second.as_ptr(),
+                        (Some(other), None) | (None, Some(other)) => {
+                            multiply(simd, products.add(at * block), [second, other])
+                        }
+                        (Some(first), Some(weight)) => {
+                            multiply(simd, products.add(at * block), [second, weight, first])
+                        }
+                    }
+                };
+            }
+            for c in (0..width).step_by(WIDTH) {
+                let third = self.third[c * block..].as_ptr();
+                // SAFETY: `width` is at most the number of lines of the third vector.
+                unsafe {
+                    match width - c {
+                        1 => tile.add::<S, 1>(simd, third, c),
+                        2 => tile.add::<S, 2>(simd, third, c),
+                        3 if WIDTH > 3 => tile.add::<S, 3>(simd, third, c),
+                        _ => tile.add::<S, WIDTH>(simd, third, c),
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Writes the product of equally long lines to `to`, and returns it.
+///
+/// # Safety
+/// The length must be whole registers, and `to` must have room for it.
+#[inline(always)]
+unsafe fn multiply<S: Simd, P: Real, const N: usize>(simd: S, to: *mut P, lines: [&[P]; N]) -> *const P {
+    for at in (0..lines[0].len()).step_by(P::lanes::<S>()) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let mut product = P::load::<S>(lines[0].as_ptr().add(at));
+            for line in &lines[1..] {
+                product = P::times(simd, product, P::load::<S>(line.as_ptr().add(at)));
+            }
+            P::store::<S>(to.add(at), product);
+        }
+    }
+    to
+}
+
+struct Tile<P, T, const PAIRS: usize> {
+    lines: [*const P; PAIRS],
+    targets: [(usize, usize); PAIRS],
+    result: *mut T,
+    scale: T,
+    block: usize,
+}
+
+impl<P: Real, T: Real, const PAIRS: usize> Tile<P, T, PAIRS> {
+    /// Adds the dot products with `WIDTH` lines of the last vector, the first of which is `column`.
+    ///
+    /// # Safety
+    /// All lines must have `block` entries, and the targets must lie in the result.
+    #[inline(always)]
+    unsafe fn add<S: Simd, const WIDTH: usize>(&self, simd: S, third: *const P, column: usize) {
+        let zero = P::splat(simd, P::zero());
+        let mut sums = [[zero; WIDTH]; PAIRS];
+        let mut at = 0;
+        // SAFETY: the caller's promise.
+        unsafe {
+            while at < self.block {
+                let mut lasts = [zero; WIDTH];
+                for (c, last) in lasts.iter_mut().enumerate() {
+                    *last = P::load::<S>(third.add(c * self.block + at));
+                }
+                for (sums, line) in sums.iter_mut().zip(self.lines) {
+                    let leading = P::load::<S>(line.add(at));
+                    for (sum, last) in sums.iter_mut().zip(lasts) {
+                        *sum = P::times_plus(simd, leading, last, *sum);
+                    }
+                }
+                at += P::lanes::<S>();
+            }
+            let mut totals = [[P::zero(); WIDTH]; PAIRS];
+            for (total, sum) in totals.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
+                *total = P::total(simd, *sum);
+            }
+            for (totals, (start, len)) in totals.iter().zip(self.targets) {
+                for (c, total) in (column..len).zip(totals) {
+                    *self.result.add(start + c) += self.scale * T::of(total.widen());
+                }
+            }
+        }
+    }
+}

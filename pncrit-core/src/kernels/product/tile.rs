@@ -1,0 +1,100 @@
+//! The innermost part of a product: a few rows by a few registers of columns.
+
+use pulp::Simd;
+
+use super::layout::TILE;
+use crate::kernels::Real;
+
+/// The most registers of columns in a tile.
+pub const REGISTERS: usize = 3;
+
+/// A row of the result: where it starts, and how many columns it stores.
+#[derive(Clone, Copy, Default)]
+pub struct Row {
+    pub start: u32,
+    pub len: u32,
+}
+
+pub struct Tile<'a, T> {
+    pub left: *const T,
+    /// For each inner tuple, the offsets in `left` of the tile's rows.
+    pub offsets: &'a [[u32; TILE]],
+    /// The tile's first column for the first inner tuple.
+    pub right: *const T,
+    pub right_stride: usize,
+    pub result: *mut T,
+    pub rows: &'a [Row; TILE],
+    pub column: usize,
+    pub width: usize,
+    pub scale: T,
+    pub overwrite: bool,
+}
+
+impl<T: Real> Tile<'_, T> {
+    /// # Safety
+    /// Every offset must lie in `left`, `right` must have `width` entries for each inner tuple,
+    /// the rows must lie in `result`, and `width` must be from one to `REGISTERS` registers.
+    #[inline(always)]
+    pub unsafe fn run<S: Simd>(&self, simd: S) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.width.div_ceil(T::lanes::<S>()) {
+                1 => self.rows::<S, TILE, 1>(simd, 0),
+                2 if S::REGISTER_COUNT >= 32 => self.rows::<S, TILE, 2>(simd, 0),
+                _ if S::REGISTER_COUNT >= 32 => self.rows::<S, TILE, REGISTERS>(simd, 0),
+                registers => {
+                    for first in [0, TILE / 2] {
+                        match registers {
+                            2 => self.rows::<S, { TILE / 2 }, 2>(simd, first),
+                            _ => self.rows::<S, { TILE / 2 }, REGISTERS>(simd, first),
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for `run`, with `width` ending in register `WIDE`.
+    #[inline(always)]
+    unsafe fn rows<S: Simd, const HIGH: usize, const WIDE: usize>(&self, simd: S, first: usize) {
+        let (lanes, zero) = (T::lanes::<S>(), T::splat(simd, T::zero()));
+        let tail = T::first(simd, self.width - (WIDE - 1) * lanes);
+        let mut sums = [[zero; WIDE]; HIGH];
+        let mut right = self.right;
+        // SAFETY: the caller's promise; the last register of columns is masked.
+        unsafe {
+            for offsets in self.offsets {
+                let mut columns = [zero; WIDE];
+                for (at, column) in columns.iter_mut().enumerate() {
+                    let from = right.add(at * lanes);
+                    *column =
+                        if at + 1 < WIDE { T::load::<S>(from) } else { T::load_masked(simd, tail, from) };
+                }
+                for (row, sums) in sums.iter_mut().enumerate() {
+                    let entry = T::splat(simd, *self.left.add(*offsets.get_unchecked(first + row) as usize));
+                    for (sum, column) in sums.iter_mut().zip(columns) {
+                        *sum = T::times_plus(simd, entry, column, *sum);
+                    }
+                }
+                right = right.wrapping_add(self.right_stride);
+            }
+            let scale = T::splat(simd, self.scale);
+            for (row, sums) in sums.iter().enumerate() {
+                let Row { start, len } = *self.rows.get_unchecked(first + row);
+                for (at, &sum) in sums.iter().enumerate() {
+                    let column = self.column + at * lanes;
+                    let to = self.result.wrapping_add(start as usize + column);
+                    if column + lanes <= len as usize {
+                        let before = if self.overwrite { zero } else { T::load::<S>(to) };
+                        T::store::<S>(to, T::times_plus(simd, scale, sum, before));
+                    } else if column < len as usize {
+                        let mask = T::first(simd, len as usize - column);
+                        let before = if self.overwrite { zero } else { T::load_masked(simd, mask, to) };
+                        T::store_masked(simd, mask, to, T::times_plus(simd, scale, sum, before));
+                    }
+                }
+            }
+        }
+    }
+}

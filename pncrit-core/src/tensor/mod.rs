@@ -1,0 +1,24 @@
+//! What `contractions!` formulas take and return: packed tensors, sources of rows, and the
+//! workspace that they compute in.
+
+pub(crate) mod checks;
+mod convert;
+mod error;
+mod packed;
+pub(crate) mod pass;
+pub(crate) mod rows;
+mod symmetry;
+pub(crate) mod workspace;
+
+pub use crate::kernels::{Precision, Real};
+pub use checks::{Operator, Pairing};
+pub use error::TensorError;
+pub use packed::Tensor;
+pub use rows::{RowBlock, Rows};
+pub use symmetry::Symmetry;
+pub use workspace::Workspace;
+
+/// The most slots that a tensor has.
+pub const MAX_ORDER: usize = 8;
+/// The most stored entries of a tensor or of an intermediate: 8 GiB of `f64`.
+pub const MAX_ENTRIES: usize = 1 << 30;

@@ -1,0 +1,288 @@
+//! Sources of rows: the tensors that a formula reads block by block.
+
+use std::fmt;
+use std::ops::Range;
+
+use nalgebra::DMatrix;
+use smallvec::SmallVec;
+
+use super::checks::Expected;
+use super::pass::{Blocks, split};
+use super::{Precision, Real, TensorError};
+use crate::kernels::{BLOCK_STEP, Buffer, Kernels, MAX_BLOCK, all_finite};
+
+/// The widest value of a block should fit in the second-level cache.
+const BLOCK_BYTES: f64 = 640_000.0;
+/// The most rows in a block where two passes nest, and hold a value for each pair of rows.
+const CROSSED_BLOCK: usize = 176;
+
+/// The tensors that a formula declares over one set of rows, in their order of declaration.
+///
+/// They lie in memory, or a callback makes them one block at a time. Each row of a symmetric tensor
+/// has its packed entries.
+#[derive(Clone)]
+pub struct Rows<'a, T: Real = f64> {
+    len: usize,
+    /// For each tensor, the sizes of the slots after the row's.
+    sizes: SmallVec<[SmallVec<[usize; 4]>; 10]>,
+    /// The last tensors. Any before them are the callback's.
+    stored: Vec<Stored<'a, T>>,
+    fill: Option<&'a (dyn Fn(RowBlock<'_, '_, T>) + Sync)>,
+    precision: Precision,
+}
+
+/// Entries in memory, for a known number of rows.
+#[derive(Clone, Copy)]
+pub(crate) struct Stored<'a, T> {
+    pub entries: &'a [T],
+    pub row_major: bool,
+}
+
+impl<T: Real> Stored<'_, T> {
+    /// Copies `rows` out of `len` to the start of each line of `block`.
+    pub fn read(self, len: usize, rows: Range<usize>, block: &mut [T], stride: usize) {
+        let width = self.entries.len() / len;
+        for (column, line) in block.chunks_mut(stride).take(width).enumerate() {
+            let line = &mut line[..rows.len()];
+            if self.row_major {
+                let entries = self.entries[rows.start * width + column..].iter().step_by(width);
+                line.iter_mut().zip(entries).for_each(|(to, from)| *to = *from);
+            } else {
+                line.copy_from_slice(&self.entries[column * len..][rows.clone()]);
+            }
+        }
+    }
+}
+
+/// One block for a callback to fill.
+pub struct RowBlock<'a, 'b, T: Real> {
+    /// The rows that are wanted.
+    pub rows: Range<usize>,
+    /// The distance between lines. It is at least the number of rows; the rest is ignored.
+    pub stride: usize,
+    /// Each tensor as one line for each of its entries: entry `e` of row `rows.start + r` belongs
+    /// at `e * stride + r`. They hold stale values, so every entry must be written.
+    pub tensors: &'a mut [&'b mut [T]],
+    pub(crate) filler: &'a mut Filler<T>,
+}
+
+/// The memory of a callback on one thread.
+#[derive(Default)]
+pub struct Filler<T: Real> {
+    raw: Buffer<T>,
+    kernels: Kernels<T>,
+}
+
+impl<T: Real> Filler<T> {
+    /// Lets `fill` write a block with a line for each row of `matrix`, and sets `rotated` to the
+    /// block times the matrix.
+    pub(crate) fn rotate(
+        &mut self,
+        rotated: &mut [T],
+        stride: usize,
+        matrix: &DMatrix<T>,
+        fill: impl FnOnce(&mut [T]),
+    ) {
+        let raw = self.raw.unset(matrix.nrows() * stride);
+        fill(raw);
+        let sizes = [matrix.ncols(), matrix.nrows(), stride];
+        self.kernels.product(0, "i j, j r -> i r", &sizes).set(rotated, T::one(), matrix.as_slice(), raw);
+    }
+}
+
+impl<'a, T: Real> Rows<'a, T> {
+    /// `len` rows, whose tensors are yet to be added.
+    pub fn new(len: usize) -> Self {
+        Self { len, sizes: SmallVec::new(), stored: Vec::new(), fill: None, precision: Precision::Full }
+    }
+
+    /// `len` rows that `fill` makes on demand, with these sizes after the row slot for each tensor.
+    /// It may be called for a block more than once, and from several threads.
+    pub fn generated(len: usize, sizes: &[&[usize]], fill: &'a (dyn Fn(RowBlock<'_, '_, T>) + Sync)) -> Self {
+        let sizes = sizes.iter().map(|&sizes| sizes.into()).collect();
+        Self { len, sizes, stored: Vec::new(), fill: Some(fill), precision: Precision::Full }
+    }
+
+    /// Adds a tensor with one number for each row.
+    #[must_use]
+    pub fn scalars(self, entries: &'a [T]) -> Self {
+        self.column_major(&[], entries)
+    }
+
+    /// Adds a tensor with a vector for each row: the rows of the matrix.
+    #[must_use]
+    pub fn matrix(self, matrix: &'a DMatrix<T>) -> Self {
+        self.column_major(&[matrix.ncols()], matrix.as_slice())
+    }
+
+    /// Adds a tensor that is stored row after row, with these sizes after the row slot.
+    #[must_use]
+    pub fn row_major(mut self, sizes: &[usize], entries: &'a [T]) -> Self {
+        self.sizes.push(sizes.into());
+ self.stored.push(Stored { entries, row_major: true });
+        self
+    }
+
+    /// Adds a tensor that is stored entry after entry, each for all the rows.
+    #[must_use]
+    pub fn column_major(mut self, sizes: &[usize], entries: &'a [T]) -> Self {
+        self.sizes.push(sizes.into());
+ self.stored.push(Stored { entries, row_major: false });
+        self
+    }
+
+    /// Sets the arithmetic of the third moments over these rows.
+    #[must_use]
+    pub fn with_precision(self, precision: Precision) -> Self {
+        Self { precision, ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn size(&self, tensor: usize, slot: usize) -> usize {
+        self.sizes.get(tensor).and_then(|sizes| sizes.get(slot)).copied().unwrap_or(0)
+    }
+
+    #[doc(hidden)]
+    pub fn source<const N: usize>(
+        &'a self,
+        name: &'static str,
+        declared: [Expected<'_>; N],
+    ) -> Result<Source<'a, T, N>, TensorError> {
+        let mut widths = [0; N];
+        self.check(name, &declared, &mut widths)?;
+        Ok(Source { rows: self, names: declared.map(|tensor| tensor.name), widths })
+    }
+
+    fn stored(&self, tensor: usize) -> Option<Stored<'a, T>> {
+        (tensor + self.stored.len()).checked_sub(self.sizes.len()).map(|at| self.stored[at])
+    }
+
+    fn check(
+        &self,
+        rows: &'static str,
+        declared: &[Expected<'_>],
+        widths: &mut [usize],
+    ) -> Result<(), TensorError> {
+        let refuse = |problem: String| Err(TensorError::Rows { rows, problem });
+        if self.sizes.len() != declared.len() {
+            let names: Vec<&str> = declared.iter().map(|tensor| tensor.name).collect();
+            return refuse(format!(
+                "supplies {} tensors, but the formula declares {}",
+                self.sizes.len(),
+                names.join(", ")
+            ));
+        }
+        if self.len == 0 {
+            return refuse("has no rows to take a mean over".to_owned());
+        }
+        for (at, ((sizes, declared), width)) in self.sizes.iter().zip(declared).zip(widths).enumerate() {
+            if !sizes.iter().eq(declared.sizes) {
+                return Err(declared.other_sizes(sizes));
+            }
+            *width = declared.symmetry.entries(declared.sizes)?;
+            if let Some(stored) =
+                self.stored(at).filter(|stored| Some(stored.entries.len()) != width.checked_mul(self.len))
+            {
+                let found = stored.entries.len();
+                return refuse(format!(
+                    "has {} rows of {width} for {}, but {found} entries were given",
+                    self.len, declared.name
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<T: Real> fmt::Debug for Rows<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Rows").field("len", &self.len).finish_non_exhaustive()
+    }
+}
+
+/// Rows that have been checked against a formula's declarations.
+pub struct Source<'a, T: Real, const N: usize> {
+    rows: &'a Rows<'a, T>,
+    names: [&'static str; N],
+    /// The entries of each tensor in one row.
+    widths: [usize; N],
+}
+
+/// A block of each tensor, and a one for each row.
+type Block<'b, T, const N: usize> = ([&'b [T]; N], &'b [T]);
+
+#[allow(clippy::len_without_is_empty)]
+impl<T: Real, const N: usize> Source<'_, T, N> {
+    /// The number of rows, which is never zero.
+    pub fn len(&self) -> usize {
+        self.rows.len
+    }
+
+    /// The weight of one row in a mean.
+    pub fn share(&self) -> T {
+        T::of(1.0 / self.rows.len as f64)
+    }
+
+    /// The arithmetic of third moments.
+    pub fn precision(&self) -> Precision {
+        self.rows.precision
+    }
+
+    /// The rows in a block, for values of up to `width` entries a row. The blocks are nearly equal.
+    pub fn block_len(&self, width: f64, crossed: bool) -> usize {
+        let fitting =
+            (BLOCK_BYTES / size_of::<T>() as f64 / width.max(1.0)) as usize / BLOCK_STEP * BLOCK_STEP;
+        let most = fitting.clamp(3 * BLOCK_STEP, if crossed { CROSSED_BLOCK } else { MAX_BLOCK });
+        self.len().div_ceil(self.len().div_ceil(most)).next_multiple_of(BLOCK_STEP)
+    }
+
+    /// The ranges of the blocks.
+    pub fn blocks(&self, block: usize) -> Blocks {
+        Blocks { rows: 0..self.len(), block }
+    }
+
+    /// Reads a block. Past its last row all is zero, so no later step needs to know where that is.
+    pub fn read<'b>(
+        &self,
+        rows: Range<usize>,
+        stride: usize,
+        buffer: &'b mut Buffer<T>,
+        filler: &mut Filler<T>,
+    ) -> Result<Block<'b, T, N>, TensorError> {
+        let lens = self.widths.map(|width| width * stride);
+        let (ones, entries) = buffer.unset(stride + lens.iter().sum::<usize>()).split_at_mut(stride);
+        ones.fill(T::one());
+        let mut tensors = split(entries, lens);
+        if let Some(fill) = self.rows.fill {
+            fill(RowBlock { rows: rows.clone(), stride, tensors: &mut tensors, filler });
+        }
+        ones[rows.len()..].fill(T::zero());
+        for (at, (block, name)) in tensors.iter_mut().zip(self.names).enumerate() {
+            self.rows.stored(at).into_iter().for_each(|stored| stored.read(self.len(), rows.clone(), block, stride));
+            seal(name, block, &rows, stride)?;
+        }
+        Ok((tensors.map(|block| &*block), ones))
+    }
+}
+
+/// Zeroes the ends of the lines, and refuses an entry that is not finite.
+fn seal<T: Real>(
+    tensor: &'static str,
+    block: &mut [T],
+    rows: &Range<usize>,
+    stride: usize,
+) -> Result<(), TensorError> {
+    if rows.len() < stride {
+        block.chunks_exact_mut(stride).for_each(|line| line[rows.len()..].fill(T::zero()));
+    }
+    if all_finite(block) {
+        return Ok(());
+    }
+    let at = (0..block.len()).filter(|&at| !block[at].is_finite()).min_by_key(|at| at % stride).unwrap_or(0);
+    let column = (block.len() > stride).then_some(at / stride);
+    Err(TensorError::NonFinite {
+        tensor,
+        index: [rows.start + at % stride].into_iter().chain(column).collect(),
+        value: block[at].widen(),
+    })
+}

@@ -1,0 +1,232 @@
+//! Decides where each index is summed, and what size it runs over.
+//!
+//! An index of the left-hand side, of a `sum` or of a `mean` is the same one throughout its scope.
+//! Any other is summed by the innermost product that has it twice.
+
+use std::collections::BTreeMap;
+
+use syn::Ident;
+
+use super::{Expr, Scope};
+use crate::contraction::algebra::{Factor, Index};
+use crate::contraction::symbols::{Kind, SizeId, SizeKind};
+use crate::contraction::syntax::{Atom, Equation, Product, Sum};
+
+#[derive(Clone, Copy)]
+struct Bound {
+    id: usize,
+    /// Named by the left-hand side, a `sum` or a `mean`.
+    explicit: bool,
+}
+
+type Names = BTreeMap<String, Bound>;
+
+pub struct Resolver<'s, 'e> {
+    scope: &'s mut Scope<'e>,
+    equation: &'s Equation,
+    /// By index id, once a slot has shown it.
+    sizes: Vec<Option<SizeId>>,
+    failed: bool,
+}
+
+impl<'s, 'e> Resolver<'s, 'e> {
+    /// The right-hand side, and the sizes of those slots for which they could be found.
+    pub(super) fn equation(
+        scope: &'s mut Scope<'e>,
+        equation: &'s Equation,
+        sizes: Vec<Option<SizeId>>,
+    ) -> (Expr, Vec<SizeId>) {
+        let mut resolver = Self { scope, equation, sizes, failed: false };
+        let mut names = Names::new();
+        for (id, slot) in equation.slots.iter().enumerate() {
+            names.entry(slot.index.to_string()).or_insert(Bound { id, explicit: true });
+        }
+        let mut body = resolver.sum(&equation.body, &names);
+        let open = body.open_indices();
+        let mut has_tensors = false;
+        body.visit(&mut |expr| has_tensors |= matches!(expr, Expr::Tensor(_)));
+        for (id, slot) in equation.slots.iter().enumerate() {
+            let first = names[&slot.index.to_string()].id;
+            let size = resolver.sizes[first];
+            let constant = size
+                .is_some_and(|size| !has_tensors || resolver.scope.symbols[size].kind == SizeKind::Fixed(1));
+            if !constant && !open.iter().any(|index| index.id == first) {
+                if !resolver.failed {
+                    resolver.error(
+                        &slot.index,
+                        format!("`{}` does not appear on the right-hand side", slot.index),
+                    );
+                }
+            } else if let Some(size) = size.filter(|_| first != id) {
+                // A repeated index on the left fills a diagonal.
+                let indices = vec![Index { id: first, size }, resolver.sized(id, size, &slot.index)];
+                let tensor = resolver.scope.symbols.delta(size);
+                body = Expr::Product(vec![body, Expr::Tensor(Factor { tensor, indices })]);
+            }
+        }
+        (body, resolver.sizes[..equation.slots.len()].iter().map_while(|size| *size).collect())
+    }
+
+    fn error(&mut self, at: &Ident, message: String) {
+        self.failed = true;
+        self.scope.error(at.span(), message);
+    }
+
+    fn fresh(&mut self, size: Option<SizeId>) -> usize {
+        self.sizes.push(size);
+        self.sizes.len() - 1
+    }
+
+    fn sized(&mut self, id: usize, size: SizeId, name: &Ident) -> Index {
+        let known = *self.sizes[id].get_or_insert(size);
+        if known != size {
+            let (here, elsewhere) = (&self.scope.symbols[size].name, &self.scope.symbols[known].name);
+            self.error(name, format!("`{name}` runs over `{here}` here, but over `{elsewhere}` elsewhere"));
+        }
+        Index { id, size }
+    }
+
+    fn over(&self, ids: &[usize], body: Expr) -> Expr {
+        let indices: Vec<Index> =
+            ids.iter().filter_map(|&id| Some(Index { id, size: self.sizes[id]? })).collect();
+        if indices.is_empty() { body } else { Expr::Over(indices, Box::new(body)) }
+    }
+
+    fn sum(&mut self, sum: &Sum, names: &Names) -> Expr {
+        Expr::Sum(sum.0.iter().map(|product| self.product(product, names)).collect())
+    }
+
+    fn product(&mut self, product: &Product, outer: &Names) -> Expr {
+        let mut names = outer.clone();
+        let (mut summed, mut implicit) = (Vec::new(), Vec::new());
+        for (name, uses) in uses(product) {
+            match outer.get(&name) {
+                Some(Bound { explicit: true, .. }) => continue,
+                Some(_) if uses.len() == 1 => continue,
+                Some(_) => self.error(uses[0], format!(
+                    "`{name}` could be summed inside this bracket or outside it: rename one, or write `sum({name}, ...)` around both"
+                )),
+                None => implicit.push((self.sizes.len(), uses)),
+            }
+            let id = self.fresh(None);
+            summed.push(id);
+            names.insert(name, Bound { id, explicit: false });
+        }
+        let factors = product.0.iter().map(|atom| self.atom(atom, &names)).collect();
+        for (id, uses) in implicit {
+            let name = uses[0];
+            if !self.refuse_rows(id, name) && uses.len() == 1 && self.sizes[id].is_some() {
+                let remedy = format!("put it on the left-hand side, or write `sum({name}, ...)`");
+                self.error(name, format!("`{name}` appears once in this product: {remedy}"));
+            }
+        }
+        self.over(&summed, Expr::Product(factors))
+    }
+
+    /// Rows are never summed, only averaged. Returns whether this summed index runs over them.
+    fn refuse_rows(&mut self, id: usize, name: &Ident) -> bool {
+        let is_row = self.sizes[id].is_some_and(|size| self.scope.symbols.counts_rows(size));
+        if is_row {
+            self.error(name, format!("`{name}` runs over rows, so it belongs inside `mean({name}, ...)`"));
+        }
+        is_row
+    }
+
+    fn atom(&mut self, atom: &Atom, names: &Names) -> Expr {
+        // A bracket sees an implicit index of its surroundings only if it leaves that index open.
+        let visible = |open: Vec<&Ident>| {
+            let mut visible = names.clone();
+            visible.retain(|name, bound| bound.explicit || open.iter().any(|index| *index == name));
+            visible
+        };
+        match atom {
+            Atom::Number(number) => Expr::Number(*number),
+            Atom::Tensor { name, indices } => {
+                self.tensor(name, indices, names).map_or(Expr::Sum(vec![]), Expr::Tensor)
+            }
+            Atom::Bracket(sum) => self.sum(sum, &visible(open(atom))),
+            Atom::Reduction { mean, indices, body } => {
+                let mut names = visible(open(atom));
+                let mut ids = Vec::new();
+                for index in indices {
+                    let rows = self.scope.row_indices.get(&index.to_string()).copied().filter(|_| *mean);
+                    if *mean && rows.is_none() {
+                        self.error(
+                            index,
+                            format!("`mean` takes a row index: declare one with `rows {index}: n;`"),
+                        );
+                    }
+                    let id = self.fresh(rows);
+                    ids.push(id);
+                    names.insert(index.to_string(), Bound { id, explicit: true });
+                }
+                let body = self.sum(body, &names);
+                let used = body.open_indices();
+                for (index, id) in indices.iter().zip(&ids) {
+                    if !mean {
+                        self.refuse_rows(*id, index);
+                    }
+                    if !self.failed && !used.iter().any(|used| used.id == *id) {
+                        self.error(index, format!("`{index}` does not appear in what follows"));
+                    }
+                }
+                self.over(&ids, body)
+            }
+        }
+    }
+
+    fn tensor(&mut self, name: &Ident, indices: &[Ident], names: &Names) -> Option<Factor> {
+        let known = self.scope.tensors.get(&name.to_string()).copied();
+        if *name == self.equation.name && known.is_none_or(|id| self.scope.symbols[id].kind == Kind::Computed)
+        {
+            self.error(
+                name,
+                format!(
+                    "`{name}` appears on its own right-hand side; declare the old value under another name"
+                ),
+            );
+            return None;
+        }
+        let Some(tensor) = known else {
+            self.error(name, format!("no tensor `{name}` is declared, and no `let` above defines it"));
+            return None;
+        };
+        if self.scope.symbols[tensor].kind == Kind::Intermediate {
+            // Its own definition had a mistake, which has been reported.
+            self.failed = true;
+            return None;
+        }
+        let sizes = self.scope.symbols[tensor].sizes.clone();
+        if sizes.len() != indices.len() {
+            self.error(name, format!("`{name}` has {} slots, not {}", sizes.len(), indices.len()));
+            return None;
+        }
+        let resolve = |(index, size): (&Ident, SizeId)| self.sized(names[&index.to_string()].id, size, index);
+        Some(Factor { tensor, indices: indices.iter().zip(sizes).map(resolve).collect() })
+    }
+}
+
+/// Each use that a product makes of each name. A bracket counts once for a name that it leaves open.
+fn uses(product: &Product) -> BTreeMap<String, Vec<&Ident>> {
+    let mut uses: BTreeMap<String, Vec<&Ident>> = BTreeMap::new();
+    for index in product.0.iter().flat_map(open) {
+        uses.entry(index.to_string()).or_default().push(index);
+    }
+    uses
+}
+
+fn open(atom: &Atom) -> Vec<&Ident> {
+    let (sum, bound) = match atom {
+        Atom::Number(_) => return Vec::new(),
+        Atom::Tensor { indices, .. } => return indices.iter().collect(),
+        Atom::Bracket(sum) => (sum, &[][..]),
+        Atom::Reduction { indices, body, .. } => (body, &indices[..]),
+    };
+    let mut open: Vec<&Ident> = Vec::new();
+    for uses in sum.0.iter().flat_map(|product| uses(product).into_values()) {
+        if uses.len() == 1 && !bound.contains(uses[0]) && !open.contains(&uses[0]) {
+            open.push(uses[0]);
+        }
+    }
+    open
+}

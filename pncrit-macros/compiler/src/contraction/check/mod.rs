@@ -1,0 +1,217 @@
+//! Resolves names and finds mistakes. What leaves this stage is well formed.
+
+mod declare;
+mod define;
+mod indices;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use proc_macro2::Span;
+use syn::{Error, Ident};
+
+use super::algebra::{Factor, Index, Rational};
+use super::symbols::{Kind, SizeId, SizeKind, Symbols, TensorId};
+use super::syntax::{Binding, Function, Item};
+
+/// An expression whose sums over indices are all explicit.
+#[derive(Clone, Debug)]
+pub enum Expr {
+    Number(Rational),
+    Tensor(Factor),
+    Sum(Vec<Expr>),
+    Product(Vec<Expr>),
+    Over(Vec<Index>, Box<Expr>),
+}
+
+/// A right-hand side. The index with id `k` is the tensor's slot `k`.
+#[derive(Clone, Debug)]
+pub struct Definition {
+    pub span: Span,
+    /// More than one only for a tensor that is bound block by block.
+    pub pieces: Vec<Piece>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Piece {
+    /// For each slot, the part of its direct sum that this piece is confined to.
+    pub parts: Vec<Option<SizeId>>,
+    pub body: Expr,
+}
+
+/// One function under one binding.
+#[derive(Clone, Debug)]
+pub struct Formula {
+    pub symbols: Symbols,
+    pub definitions: BTreeMap<TensorId, Definition>,
+    pub outputs: Vec<TensorId>,
+    /// What the caller passes, in the order of declaration.
+    pub inputs: Vec<TensorId>,
+}
+
+/// The names in force under one binding.
+struct Scope<'a> {
+    symbols: Symbols,
+    sizes: HashMap<String, SizeId>,
+    tensors: HashMap<String, TensorId>,
+    row_indices: HashMap<String, SizeId>,
+    definitions: BTreeMap<TensorId, Definition>,
+    errors: &'a mut Vec<Error>,
+}
+
+impl Scope<'_> {
+    fn error(&mut self, span: Span, message: impl Into<String>) {
+        self.errors.push(Error::new(span, message.into()));
+    }
+}
+
+/// Checks every function of a call under `binding`, and returns them in order.
+pub fn check(items: &[Item], binding: Option<&Binding>, errors: &mut Vec<Error>) -> Vec<Formula> {
+    let mut layers = vec![items];
+    if let Some(binding) = binding {
+        inherit(items, binding, &mut layers, errors);
+    }
+    let before = errors.len();
+    let mut scope = Scope {
+        symbols: Symbols::default(),
+        sizes: HashMap::new(),
+        tensors: HashMap::new(),
+        row_indices: HashMap::new(),
+        definitions: BTreeMap::new(),
+        errors,
+    };
+    scope.declare(&layers);
+    let outputs = scope.define(&layers);
+    if scope.errors.len() > before {
+        return Vec::new();
+    }
+    functions(items).zip(outputs).filter_map(|(function, outputs)| scope.formula(function, outputs)).collect()
+}
+
+pub fn functions(items: &[Item]) -> impl Iterator<Item = &Function> {
+    items.iter().filter_map(|item| if let Item::Function(function) = item { Some(function) } else { None })
+}
+
+pub fn bindings(items: &[Item]) -> impl Iterator<Item = &Binding> {
+    items.iter().filter_map(|item| if let Item::Binding(binding) = item { Some(binding) } else { None })
+}
+
+/// Reports two functions or two bindings with one name.
+pub fn distinct<'a>(names: impl Iterator<Item = &'a Ident>, errors: &mut Vec<Error>) {
+    let mut seen = BTreeSet::new();
+    for name in names.filter(|name| !seen.insert(name.to_string())) {
+        errors.push(Error::new(name.span(), format!("`{name}` is defined twice")));
+    }
+}
+
+fn inherit<'a>(
+    items: &'a [Item],
+    binding: &'a Binding,
+    layers: &mut Vec<&'a [Item]>,
+    errors: &mut Vec<Error>,
+) {
+    for parent in &binding.parents {
+        let mut earlier = bindings(items).take_while(|other| other.name != binding.name);
+        match earlier.find(|other| other.name == *parent) {
+            Some(parent) => inherit(items, parent, layers, errors),
+            None => {
+                errors.push(Error::new(parent.span(), format!("no binding `{parent}` stands above this one")))
+            }
+        }
+    }
+    if !layers.iter().any(|layer| std::ptr::eq(*layer, binding.items.as_slice())) {
+        layers.push(&binding.items);
+    }
+}
+
+impl Scope<'_> {
+    fn formula(&mut self, function: &Function, outputs: Vec<TensorId>) -> Option<Formula> {
+        let mut reached = BTreeSet::new();
+        for &output in &outputs {
+            if let Err(circular) = self.reach(output, &mut Vec::new(), &mut reached) {
+                let span = self.definitions.get(&circular).map_or(function.name.span(), |found| found.span);
+                self.error(span, format!("`{}` is defined in terms of itself", self.symbols[circular].name));
+                return None;
+            }
+        }
+        // A source of rows fills all the tensors declared for it, so they come together.
+        let symbols = &self.symbols;
+        let first_size = |id: TensorId| symbols[id].sizes.first().copied();
+        let shares_rows =
+            |id| symbols.has_rows(id) && reached.iter().any(|&r| first_size(r) == first_size(id));
+        let inputs: Vec<TensorId> = (symbols.tensor_ids())
+            .filter(|&id| matches!(symbols[id].kind, Kind::Input | Kind::Operator))
+            .filter(|&id| reached.contains(&id) || shares_rows(id))
+            .collect();
+        let needed: BTreeSet<SizeId> = reached.iter().flat_map(|&id| symbols[id].sizes.clone()).collect();
+        if let Some(unknown) = needed.into_iter().find_map(|size| unknown_size(symbols, &inputs, size)) {
+            let size = &symbols[unknown].name;
+            let message = format!("no input gives the size `{size}`; fix it, as in `size {size} = 3;`");
+            self.error(function.name.span(), message);
+            return None;
+        }
+        Some(Formula { symbols: symbols.clone(), definitions: self.definitions.clone(), outputs, inputs })
+    }
+
+    /// Collects what `tensor` depends on, or returns a tensor that depends on itself.
+    fn reach(
+        &self,
+        tensor: TensorId,
+        path: &mut Vec<TensorId>,
+        reached: &mut BTreeSet<TensorId>,
+    ) -> Result<(), TensorId> {
+        if path.contains(&tensor) {
+            return Err(tensor);
+        }
+        if !reached.insert(tensor) {
+            return Ok(());
+        }
+        let mut operands = Vec::new();
+        if let Kind::Diagonal(other) | Kind::Inverse(other) = self.symbols[tensor].kind {
+            operands.push(other);
+        }
+        for piece in self.definitions.get(&tensor).map_or(&[][..], |definition| &definition.pieces) {
+            piece.body.visit(&mut |expr| {
+                if let Expr::Tensor(factor) = expr {
+                    operands.push(factor.tensor);
+                }
+            });
+        }
+        path.push(tensor);
+        operands.into_iter().try_for_each(|operand| self.reach(operand, path, reached))?;
+        path.pop();
+        Ok(())
+    }
+}
+
+/// `size`, or a part of it, if the inputs do not determine it.
+pub fn unknown_size(symbols: &Symbols, inputs: &[TensorId], size: SizeId) -> Option<SizeId> {
+    let given = inputs.iter().any(|&id| symbols[id].kind == Kind::Input && symbols[id].sizes.contains(&size));
+    match &symbols[size].kind {
+        _ if given => None,
+        SizeKind::Fixed(_) => None,
+        SizeKind::Sum(parts) => parts.iter().find_map(|&part| unknown_size(symbols, inputs, part)),
+        SizeKind::Runtime { .. } | SizeKind::Rows => Some(size),
+    }
+}
+
+impl Expr {
+    pub fn visit(&self, f: &mut impl FnMut(&Self)) {
+        f(self);
+        match self {
+            Self::Sum(children) | Self::Product(children) => children.iter().for_each(|child| child.visit(f)),
+            Self::Over(_, body) => body.visit(f),
+            Self::Number(_) | Self::Tensor(_) => {}
+        }
+    }
+
+    /// The indices that are summed outside this expression, if at all.
+    pub fn open_indices(&self) -> Vec<Index> {
+        let (mut used, mut summed) = (BTreeSet::<Index>::new(), BTreeSet::<Index>::new());
+        self.visit(&mut |expr| match expr {
+            Self::Tensor(factor) => used.extend(&factor.indices),
+            Self::Over(indices, _) => summed.extend(indices),
+            _ => {}
+        });
+        used.difference(&summed).copied().collect()
+    }
+}

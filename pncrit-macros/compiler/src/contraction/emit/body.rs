@@ -1,0 +1,390 @@
+//! The statements of one schedule.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::inputs::{Locals, symmetry};
+use super::text::{Text, list};
+use crate::contraction::Compiled;
+use crate::contraction::algebra::{Index, Rational};
+use crate::contraction::notation::{self, Letters};
+use crate::contraction::plan::polynomial::{Extent, Polynomial};
+use crate::contraction::schedule::{Access, Kernel, Pass, Place, Schedule, Statement, Step, Value, ValueId};
+use crate::contraction::symbols::{Kind, SizeId, SizeKind};
+use crate::contraction::symmetry::Block;
+
+pub struct Body<'a> {
+    pub text: &'a mut Text,
+    pub schedule: &'a Schedule,
+    locals: &'a Locals,
+    /// For each value, its name in comments and its variable.
+    shown: Vec<String>,
+    pub variables: Vec<String>,
+    /// The variable for the length of a block of each set of rows.
+    blocks: BTreeMap<SizeId, String>,
+    buffers: Vec<String>,
+    results: BTreeMap<ValueId, String>,
+    taken: BTreeSet<String>,
+    /// The scalars that are slices of one entry here, since a pass adds to them.
+    pub totals: Vec<ValueId>,
+    products: usize,
+    /// Declarations that belong under the next step's comment.
+    pending: Vec<String>,
+}
+
+pub fn body(text: &mut Text, compiled: &Compiled, schedule: &Schedule, locals: &Locals) {
+    let mut namer = locals.namer.clone();
+    let shown = notation::value_names(schedule);
+    let mut most_buffers = schedule.buffers;
+    let mut blocks = BTreeMap::new();
+    schedule.visit(|statement, _| {
+        if let Statement::Pass(pass) = statement {
+            most_buffers = most_buffers.max(pass.buffers);
+            blocks
+                .entry(pass.rows)
+                .or_insert_with(|| namer.fresh(&format!("{}_block", locals.sizes[&pass.rows])));
+        }
+    });
+    let variable = |(value, name): (&Value, &String)| match locals.tensors.get(&value.tensor) {
+        Some(input) if value.place == Place::Given => input.clone(),
+        _ => namer.fresh(name),
+    };
+    let variables: Vec<String> = schedule.values.iter().zip(&shown).map(variable).collect();
+    let tensors = schedule.outputs.iter().filter(|&&output| schedule[output].place == Place::Output);
+    let results =
+        tensors.map(|&output| (output, namer.fresh(&format!("{}_result", variables[output.0])))).collect();
+    let buffers = (0..most_buffers).map(|number| namer.fresh(&format!("buffer{number}"))).collect();
+    let taken = namer.taken;
+    let mut body = Body {
+        text,
+        schedule,
+        locals,
+        shown,
+        variables,
+        blocks,
+        buffers,
+        results,
+        taken,
+        totals: vec![],
+        products: 0,
+        pending: vec![],
+    };
+    body.prologue();
+    body.statements(&schedule.body, false);
+    body.epilogue(compiled);
+}
+
+impl Body<'_> {
+    /// The stored extent of an index: for rows, one block.
+    pub fn size(&self, size: SizeId) -> String {
+        self.blocks.get(&size).unwrap_or(&self.locals.sizes[&size]).clone()
+    }
+
+    pub fn block_len(&self, block: &Block<SizeId>) -> String {
+        match block {
+            Block::Group(sizes) if sizes.len() == 1 => self.size(sizes[0]),
+            Block::Group(sizes) => format!("rt::count({}, {})", self.size(sizes[0]), sizes.len()),
+            Block::Exchange { pairs: [pair, _], symmetric: true } => {
+                format!("rt::count({}, 2)", self.block_len(&Block::Group(pair.to_vec())))
+            }
+            Block::Exchange { pairs: [[a, b], _], .. } => {
+                format!("rt::count({} * {}, 2)", self.size(*a), self.size(*b))
+            }
+        }
+    }
+
+    fn prologue(&mut self) {
+        let schedule = self.schedule;
+        let values = || (0..schedule.values.len()).map(ValueId);
+        let rows_in = |value: ValueId| {
+            schedule.sizes(value).iter().filter(|&&size| schedule.symbols.counts_rows(size)).count()
+        };
+        let largest = |values: &mut dyn Iterator<Item = (f64, Extent)>| {
+            let mut largest = Polynomial::default();
+            for (factor, extent) in values {
+                let mut entries = Polynomial::default();
+                entries.add(factor, &extent);
+                for (powers, coefficient) in entries.0 {
+                    largest
+                        .0
+                        .entry(powers)
+                        .and_modify(|known| *known = known.max(coefficient))
+                        .or_insert(coefficient);
+                }
+            }
+            largest.leading()
+        };
+        for (&rows, block) in &self.blocks {
+            // A value over two blocks has a block's length of entries for each row.
+            let crossed = values().any(|value| rows_in(value) > 1);
+            let per_row = values().filter(|&value| schedule.sizes(value).contains(&rows)).map(|value| {
+                let (factor, mut extent) = schedule.entries(value);
+                extent.0.retain(|&(size, _)| !schedule.symbols.counts_rows(size));
+                (factor, extent)
+            });
+            let width = self.locals.float(&largest(&mut { per_row }), |size| self.size(size));
+            self.text
+                .line(format!("let {block} = {}.block_len({width}, {crossed});", self.locals.sizes[&rows]));
+        }
+        let allocated =
+            values().filter(|&value| matches!(schedule[value].place, Place::Buffer(_) | Place::Output));
+        let entries = largest(&mut allocated.map(|value| schedule.entries(value)));
+        if !entries.0.is_empty() {
+            self.text
+                .line(format!("rt::within_limit({})?;", self.locals.float(&entries, |size| self.size(size))));
+        }
+        self.text.line("static PLAN: rt::PlanId = rt::PlanId::new();");
+        let (buffers, results) = (list(&self.buffers[..schedule.buffers]), list(self.results.values()));
+        self.text.line(format!("let ([{buffers}], [{results}], kernels, threads) = workspace.parts(&PLAN);"));
+    }
+
+    fn epilogue(&mut self, compiled: &Compiled) {
+        let result = |output: &ValueId| {
+            let name = &self.shown[output.0];
+            match self.results.get(output) {
+                Some(tensor) => (name, format!("rt::finish({name:?}, {tensor})")),
+                None => (name, format!("rt::finite({name:?}, {})", self.variables[output.0])),
+            }
+        };
+        let results: Vec<(&String, String)> = self.schedule.outputs.iter().map(result).collect();
+        self.text.gap();
+        if !compiled.function.braced {
+            return self.text.line(&results[0].1);
+        }
+        self.text.line("Ok(Outputs {");
+        results.iter().for_each(|(name, result)| self.text.line(format!("{name}: {result}?,")));
+        self.text.line("})");
+    }
+
+    fn statements(&mut self, statements: &[Statement], in_pass: bool) {
+        for statement in statements {
+            match statement {
+                Statement::Reserve { value, zeroed } => self.pending.push(self.reserve(*value, *zeroed)),
+                Statement::Step(step) => self.step(step),
+                Statement::Pass(pass) => self.pass(pass, in_pass),
+            }
+        }
+        self.declare();
+    }
+
+    fn declare(&mut self) {
+        self.pending.drain(..).for_each(|line| self.text.line(line));
+    }
+
+    fn comment(&mut self, comment: &str) {
+        self.text.gap();
+        self.text.line(format!("// {comment}"));
+        self.declare();
+    }
+
+    fn reserve(&self, id: ValueId, zeroed: bool) -> String {
+        let (value, name, sizes) = (&self.schedule[id], &self.variables[id.0], self.schedule.sizes(id));
+        let method = if zeroed { "zeroed" } else { "unset" };
+        match value.place {
+            Place::Buffer(buffer) => {
+                let lens: Vec<String> =
+                    value.layout.iter().map(|block| self.block_len(&block.map(|slot| sizes[slot]))).collect();
+                format!("let {name} = {}.{method}({});", self.buffers[buffer], lens.join(" * "))
+            }
+            Place::Output => {
+                let symmetry = symmetry(&self.schedule.symbols[value.tensor].symmetry, 0);
+                let sizes = list(sizes.iter().map(|&size| self.size(size)));
+                format!("let {name} = rt::output({}, &[{sizes}], {symmetry})?.{method}();", self.results[&id])
+            }
+            _ if sizes.is_empty() => format!("let mut {name} = T::zero();"),
+            _ => {
+                let fixed = self.schedule.symbols.size_values(|_| 0.0);
+                // Without its factor, the extent is enough for an exchange too.
+                format!(
+                    "let {name} = &mut [T::zero(); {}][..];",
+                    self.schedule.entries(id).1.count(&fixed).round()
+                )
+            }
+        }
+    }
+
+    fn pass(&mut self, pass: &Pass, nested: bool) {
+        let (source, block) = (self.locals.sizes[&pass.rows].clone(), self.size(pass.rows));
+        let rows = &self.schedule.symbols[pass.rows].name;
+        self.comment(&format!(
+            "One pass over {rows}, for {}.",
+            list(pass.totals.iter().map(|total| &self.shown[total.0]))
+        ));
+        if nested {
+            self.text.line(format!("for rows in {source}.blocks({block}) {{"));
+        } else {
+            let mut work = Polynomial::default();
+            for statement in &pass.body {
+                statement.visit(&[], &mut |statement, _| {
+                    if let Statement::Step(step) = statement {
+                        let (factor, extent) = self.schedule.multiply_adds(step);
+                        work.add(factor, &extent);
+                    }
+                });
+            }
+            let total = |total: &ValueId| match (&self.variables[total.0], self.schedule.sizes(*total)) {
+                (name, []) => format!("::core::slice::from_mut(&mut {name})"),
+                (name, _) => format!("&mut *{name}"),
+            };
+            let names = list(pass.totals.iter().map(|total| &self.variables[total.0]));
+            self.text.line("threads.pass(");
+            self.text.line(format!("{source}.blocks({block}),"));
+            self.text
+                .line(format!("{},", self.locals.float(&work.leading(), |size| self.locals.count(size))));
+            self.text.line(format!("[{}],", list(pass.totals.iter().map(total))));
+            self.text.line(format!("|rows, [{names}], scratch| {{"));
+            self.text.line(format!(
+                "let ([{}], kernels, filler) = scratch.parts();",
+                list(&self.buffers[..pass.buffers])
+            ));
+            self.totals.clone_from(&pass.totals);
+        }
+        let (ones, tensors) = pass.given.split_last().expect("a pass has its ones");
+        let (tensors, ones) =
+            (list(tensors.iter().map(|given| &self.variables[given.0])), &self.variables[ones.0]);
+        self.text.line(format!(
+            "let ([{tensors}], {ones}) = {source}.read(rows, {block}, {}, filler)?;",
+            self.buffers[pass.buffer]
+        ));
+        self.statements(&pass.body, true);
+        if nested {
+            return self.text.line("}");
+        }
+        self.totals.clear();
+        ["Ok(())", "},", ")?;"].into_iter().for_each(|line| self.text.line(line));
+    }
+
+    /// The factors of a step that are the same for all its entries, times `count`.
+    pub fn scale(&self, step: &Step, count: i64) -> Vec<String> {
+        let mut scale = Vec::new();
+        for ratio in num_traits::CheckedMul::checked_mul(&step.coefficient, &count.into())
+            .map_or(vec![step.coefficient, count.into()], |both| vec![both])
+        {
+            scale.extend(
+                (ratio != Rational::ONE).then(|| format!("T::ratio({}, {})", ratio.numer(), ratio.denom())),
+            );
+        }
+        scale.extend(step.mean.map(|rows| format!("{}.share()", self.locals.sizes[&rows])));
+        scale
+    }
+
+    fn step(&mut self, step: &Step) {
+        let schedule = self.schedule;
+        let letters = Letters::of_step(schedule, step, &self.taken);
+        let expression = notation::step(schedule, step, &self.shown, &letters);
+        self.comment(&match notation::scaling(schedule, step).as_str() {
+            "0" | "1" => expression,
+            scaling => format!("{expression}    ({scaling} multiply-adds)"),
+        });
+        let tensor = &schedule.symbols[schedule[step.result.value].tensor];
+        let result = &self.variables[step.result.value.0];
+        let operand = |at: usize| &self.variables[step.operands[at].value.0];
+        let size = |slot: usize| self.size(tensor.sizes[slot]);
+        let scale = product(self.scale(step, 1));
+        let line = match &step.kernel {
+            Kernel::Loops(nest) => return self.loops(step, nest, &letters),
+            Kernel::Unpack => format!("rt::unpack({result}, {}, {});", operand(0), size(0)),
+            Kernel::Constant => match (tensor.kind, &schedule.symbols[tensor.sizes[0]].kind) {
+                (Kind::Embedding(position), SizeKind::Sum(parts)) => {
+                    let before: Vec<String> = parts[..position].iter().map(|&part| self.size(part)).collect();
+                    format!("rt::embedding({result}, &[{}], {});", list(before), size(1))
+                }
+                (Kind::Identity, _) => format!("rt::identity({result}, {});", size(0)),
+                _ => format!("{result}.fill(T::one());"),
+            },
+            Kernel::Invert => {
+                let method = match (tensor.sizes.len(), tensor.symmetry.swaps(0, 1)) {
+                    (1, _) => "invert_diagonal",
+                    (_, true) => "invert_positive_definite",
+                    (_, false) => "invert",
+                };
+                format!(
+                    "kernels.{method}({result}, {:?}, {}, {})?;",
+                    self.shown[step.operands[0].value.0],
+                    operand(0),
+                    size(0)
+                )
+            }
+            Kernel::Operator => {
+                let pairing = |at: usize| {
+                    let slot = |index: &Index| {
+                        step.operands[0]
+                            .indices
+                            .iter()
+                            .position(|other| other == index)
+                            .unwrap_or(0)
+                            .to_string()
+                    };
+                    format!(
+                        "rt::Pairing {{ slots: [{}], matrix: {} }}",
+                        list(step.operands[at].indices.iter().map(slot)),
+                        operand(at)
+                    )
+                };
+                let (name, pairings) =
+                    (&self.shown[step.operands[0].value.0], list((1..step.operands.len()).map(pairing)));
+                format!("{result} += rt::scalar({name:?}, {}(&[{pairings}]))?;", operand(0))
+            }
+            Kernel::Product => {
+                let mut sizes: Vec<Index> = Vec::new();
+                let mut layout = |access: &Access| {
+                    let blocks = schedule.blocks(access);
+                    blocks
+                        .iter()
+                        .flat_map(Block::members)
+                        .for_each(|index| sizes.extend((!sizes.contains(index)).then_some(index)));
+                    let block = |block: &Block<Index>| {
+                        let members = block
+                            .members()
+                            .iter()
+                            .map(|&index| letters.get(index))
+                            .collect::<Vec<_>>()
+                            .join(" ");
+                        if block.members().len() > 1 { format!("({members})") } else { members }
+                    };
+                    blocks.iter().map(block).collect::<Vec<_>>().join(" ")
+                };
+                let layouts = format!(
+                    "{}, {} -> {}",
+                    layout(&step.operands[0]),
+                    layout(&step.operands[1]),
+                    layout(&step.result)
+                );
+                let sizes = list(sizes.iter().map(|index| self.size(index.size)));
+                let method = if step.overwrite { "set" } else { "add" };
+                let number = self.products;
+                let line = format!(
+                    "kernels.product({number}, {layouts:?}, &[{sizes}]).{method}({result}, {scale}, {}, {});",
+                    operand(0),
+                    operand(1)
+                );
+                self.products += 1;
+                line
+            }
+            Kernel::Moment { vectors } => {
+                let first = step.operands.len() - vectors;
+                let weight = if first == 0 { "None".to_owned() } else { format!("Some({})", operand(0)) };
+                let blocks = schedule.blocks(&step.result);
+                let packed = |pair: &[Access]| {
+                    let has = |block: &Block<Index>, access: &Access| {
+                        access.indices.iter().any(|index| block.members().contains(index))
+                    };
+                    blocks.iter().any(|block| has(block, &pair[0]) && has(block, &pair[1])).to_string()
+                };
+                let (factors, packed) = (
+                    list((first..step.operands.len()).map(operand)),
+                    list(step.operands[first..].windows(2).map(packed)),
+                );
+                let rows = step.mean.expect("a moment is a mean");
+                let (source, block) = (&self.locals.sizes[&rows], self.size(rows));
+                format!(
+                    "kernels.moment({block}, {source}.precision(), {weight}, &[{factors}], &[{packed}]).add({result}, {scale});"
+                )
+            }
+        };
+        self.text.line(line);
+    }
+}
+
+pub fn product(factors: Vec<String>) -> String {
+    if factors.is_empty() { "T::one()".to_owned() } else { factors.join(" * ") }
+}

@@ -1,0 +1,160 @@
+//! Terms, steps and costs as a person reads them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use num_traits::Signed;
+
+use super::algebra::{Index, Monomial, Rational};
+use super::plan::polynomial::Polynomial;
+use super::schedule::{Access, Kernel, Schedule, Step, Value};
+use super::symbols::{Kind, SizeId, Symbols};
+
+const INDEX_LETTERS: &str = "ijklmnuvwabcdefgh";
+const ROW_LETTERS: &str = "rst";
+
+/// The names of the indices of one term.
+pub struct Letters(BTreeMap<Index, String>);
+
+impl Letters {
+    /// Gives out the usual letters, but for those that are `taken`.
+    pub fn new(
+        symbols: &Symbols,
+        indices: impl IntoIterator<Item = Index>,
+        taken: &BTreeSet<String>,
+    ) -> Self {
+        let supply = |letters: &'static str| {
+            let numbered = (1..).map(move |number| format!("{}_{number}", &letters[..1]));
+            letters.chars().map(String::from).chain(numbered).filter(|name| !taken.contains(name))
+        };
+        let (mut plain, mut rows) = (supply(INDEX_LETTERS), supply(ROW_LETTERS));
+        let mut names = BTreeMap::new();
+        for index in indices {
+            let supply = if symbols.counts_rows(index.size) { &mut rows } else { &mut plain };
+            names.entry(index).or_insert_with(|| supply.next().expect("the supply is endless"));
+        }
+        Self(names)
+    }
+
+    /// Named in the order in which the step's loops or its text meet them.
+    pub fn of_step(schedule: &Schedule, step: &Step, taken: &BTreeSet<String>) -> Self {
+        let walk = if let Kernel::Loops(nest) = &step.kernel { &nest.walk[..] } else { &[] };
+        let stored =
+            [&step.result].into_iter().chain(&step.operands).flat_map(|access| schedule.blocks(access));
+        let indices = walk.iter().cloned().chain(stored).flat_map(|block| block.members().to_vec());
+        Self::new(&schedule.symbols, indices, taken)
+    }
+
+    pub fn get(&self, index: Index) -> &str {
+        &self.0[&index]
+    }
+
+    pub fn indexed(&self, name: &str, indices: &[Index]) -> String {
+        let letters: Vec<&str> = indices.iter().map(|&index| self.get(index)).collect();
+        if indices.is_empty() { name.to_owned() } else { format!("{name}[{}]", letters.join(",")) }
+    }
+}
+
+/// A term of a tensor with `order` slots, with its sign in front.
+pub fn term(symbols: &Symbols, term: &Monomial, order: usize) -> String {
+    let slots = term.indices().into_iter().filter(|index| index.id < order);
+    let letters = Letters::new(
+        symbols,
+        slots.chain(term.factors.iter().flat_map(|factor| factor.indices.clone())),
+        &BTreeSet::new(),
+    );
+    let factors =
+        term.factors.iter().map(|factor| letters.indexed(&symbols[factor.tensor].name, &factor.indices));
+    let rows =
+        term.indices().into_iter().filter(|index| index.id >= order && symbols.counts_rows(index.size));
+    let sign = if term.coefficient.is_negative() { "-" } else { "+" };
+    format!(
+        "{sign} {}",
+        product(term.coefficient.abs(), factors.collect(), rows.map(|row| letters.get(row)).collect())
+    )
+}
+
+fn product(coefficient: Rational, factors: Vec<String>, means: Vec<&str>) -> String {
+    let mut text = factors.join(" ");
+    if !means.is_empty() {
+        text = format!("mean({}, {text})", means.join(", "));
+    }
+    if coefficient == Rational::ONE && !factors.is_empty() {
+        text
+    } else {
+        format!("{coefficient} {text}").trim_end().to_owned()
+    }
+}
+
+/// The name of each value of a schedule: its tensor's, or a number for an intermediate.
+pub fn value_names(schedule: &Schedule) -> Vec<String> {
+    let mut numbers = BTreeMap::new();
+    let mut fresh = (1..)
+        .map(|number| format!("x{number}"))
+        .filter(|name| schedule.symbols.tensors.iter().all(|tensor| tensor.name != *name));
+    let name = |value: &Value| match schedule.symbols[value.tensor].name.as_str() {
+        "" => numbers
+            .entry(value.tensor)
+            .or_insert_with(|| fresh.next().expect("the supply is endless"))
+            .clone(),
+        name => name.to_owned(),
+    };
+    schedule.values.iter().map(name).collect()
+}
+
+/// A step in index notation. Round brackets mark the slots of the result that are packed together.
+pub fn step(schedule: &Schedule, step: &Step, names: &[String], letters: &Letters) -> String {
+    let indexed = |access: &Access| letters.indexed(&names[access.value.0], &access.indices);
+    let block = |members: &[Index]| {
+        let joined = members.iter().map(|&index| letters.get(index)).collect::<Vec<_>>().join(",");
+        if members.len() > 1 { format!("({joined})") } else { joined }
+    };
+    // The slots stay in their order, so only neighbours can show that they are packed.
+    let blocks = schedule.blocks(&step.result);
+    let together = |a: &Index, b: &Index| {
+        blocks.iter().any(|block| block.members().contains(a) && block.members().contains(b))
+    };
+    let slots: Vec<String> = step.result.indices.chunk_by(together).map(block).collect();
+    let name = &names[step.result.value.0];
+    let result = if slots.is_empty() { name.clone() } else { format!("{name}[{}]", slots.join(",")) };
+    let right = match step.kernel {
+        Kernel::Constant => match schedule.symbols[schedule[step.result.value].tensor].kind {
+            Kind::Ones => "1".to_owned(),
+            _ => "0 or 1".to_owned(),
+        },
+        Kernel::Invert => format!("inverse({})", names[step.operands[0].value.0]),
+        _ => {
+            let indices = step.operands.iter().flat_map(|access| &access.indices);
+            let mut rows =
+                indices.filter(|index| Some(index.size) == step.mean && !step.result.indices.contains(index));
+            let means = rows.next().map(|&row| letters.get(row)).into_iter().collect();
+            product(step.coefficient, step.operands.iter().map(indexed).collect(), means)
+        }
+    };
+    format!("{result} {} {right}", if step.overwrite { "=" } else { "+=" })
+}
+
+/// How the multiply-adds of a step grow, as in `n p^3/6`.
+pub fn scaling(schedule: &Schedule, step: &Step) -> String {
+    let (factor, extent) = schedule.multiply_adds(step);
+    let mut count = Polynomial::default();
+    count.add(factor, &extent);
+    polynomial(&schedule.symbols, &count)
+}
+
+pub fn polynomial(symbols: &Symbols, polynomial: &Polynomial) -> String {
+    let term = |(powers, &coefficient): (&Vec<SizeId>, &f64)| {
+        let mut powers = powers.clone();
+        powers.sort_by_key(|&size| !symbols.counts_rows(size));
+        let power = |run: &[SizeId]| match run.len() {
+            1 => symbols[run[0]].name.clone(),
+            exponent => format!("{}^{exponent}", symbols[run[0]].name),
+        };
+        // Coefficients are whole numbers over products of small factorials.
+        let exact = Rational::new((coefficient * 5760.0).round() as i64, 5760);
+        let text =
+            product((*exact.numer()).into(), powers.chunk_by(|a, b| a == b).map(power).collect(), vec![]);
+        if *exact.denom() == 1 { text } else { format!("{text}/{}", exact.denom()) }
+    };
+    let terms: Vec<String> = polynomial.0.iter().rev().filter(|(_, c)| **c != 0.0).map(term).collect();
+    if terms.is_empty() { "0".to_owned() } else { terms.join(" + ") }
+}

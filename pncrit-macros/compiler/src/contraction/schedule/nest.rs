@@ -1,0 +1,202 @@
+//! Loop nests that visit only the canonical part of each symmetric block.
+//!
+//! A sum over all values of a block is a sum over its canonical tuples of the summand under every
+//! permutation, divided by the number of permutations that fix the tuple. So a packed tensor is
+//! read once, in the order in which it is stored.
+
+use std::collections::BTreeMap;
+
+use super::{Access, Schedule};
+use crate::contraction::algebra::Index;
+use crate::contraction::symmetry::Block;
+
+/// The most permutations that a loop body spells out.
+const MAX_ORBIT: usize = 48;
+
+pub struct Nest {
+    /// Outermost first. The blocks of the result are among them.
+    pub walk: Vec<Block<Index>>,
+    /// The distinct products in the body, each with the number of permutations that give it.
+    pub terms: Vec<(i64, Vec<Access>)>,
+    /// Whether the innermost index moves by one entry in all that has it.
+    pub contiguous: bool,
+}
+
+impl Nest {
+    /// `innermost` is the row index, if there is one. Matrices that `can_copy` count as contiguous.
+    pub fn new(
+        schedule: &Schedule,
+        result: &Access,
+        operands: &[Access],
+        innermost: Option<Index>,
+        can_copy: impl Fn(&Access) -> bool,
+    ) -> Self {
+        let mut nest = Self {
+            walk: schedule.blocks(result),
+            terms: vec![(1, normalised(schedule, operands))],
+            contiguous: false,
+        };
+        // The operand with the most to read sets the order; of equals, the most symmetric.
+        let mut by_size: Vec<&Access> = operands.iter().collect();
+        by_size
+            .sort_by_key(|access| (usize::MAX - access.indices.len(), schedule[access.value].layout.len()));
+        let stored: Vec<Block<Index>> = by_size.iter().flat_map(|access| schedule.blocks(access)).collect();
+        for block in &stored {
+            let mut open: Vec<Index> = Vec::new();
+            for index in block.members() {
+                if !open.contains(index) && !nest.walk.iter().any(|walked| walked.members().contains(index)) {
+                    open.push(*index);
+                }
+            }
+            let whole = open.len() == block.members().len();
+            let candidate = if whole { block.clone() } else { Block::Group(open.clone()) };
+            match nest.orbit(schedule, &candidate, whole) {
+                Some(terms) if open.len() > 1 => {
+                    nest.terms = terms;
+                    nest.walk.push(candidate);
+                }
+                _ => nest.walk.extend(open.into_iter().map(|index| Block::Group(vec![index]))),
+            }
+        }
+        let position = |block: &Block<Index>| {
+            stored.iter().position(|other| other.members().contains(&block.members()[0]))
+        };
+        nest.walk.sort_by_key(|block| (Some(block.members()[0]) == innermost, position(block)));
+        // The largest operand's last block is the first choice for the innermost loop.
+        let largest = by_size.first().map_or(&[][..], |access| &access.indices);
+        let mut choices: Vec<usize> = (0..nest.walk.len()).rev().collect();
+        choices.sort_by_key(|&at| innermost.is_none() && !largest.contains(&nest.walk[at].members()[0]));
+        let natural = nest.walk.clone();
+        for at in choices {
+            let block = nest.walk.remove(at);
+            nest.walk.push(block);
+            let lines = |access: &Access| nest.is_line(schedule, access) || can_copy(access);
+            if nest.is_line(schedule, result)
+                && nest.terms.iter().flat_map(|(_, operands)| operands).all(lines)
+            {
+                nest.contiguous = true;
+                return nest;
+            }
+            nest.walk.clone_from(&natural);
+        }
+        nest
+    }
+
+    /// The terms under every permutation of `block`, if that is worth doing.
+    fn orbit(
+        &self,
+        schedule: &Schedule,
+        block: &Block<Index>,
+        whole: bool,
+    ) -> Option<Vec<(i64, Vec<Access>)>> {
+        let members = block.members();
+        let under = |image: &[Index], operands: &[Access]| {
+            let moved = |index: &Index| {
+                members.iter().position(|member| member == index).map_or(*index, |at| image[at])
+            };
+            let operands: Vec<Access> = operands
+                .iter()
+                .map(|access| Access {
+                    value: access.value,
+                    indices: access.indices.iter().map(moved).collect(),
+                })
+                .collect();
+            normalised(schedule, &operands)
+        };
+        let images = match *block {
+            Block::Exchange { pairs: [[a, b], [c, d]], symmetric } => {
+                let flipped = [[b, a, c, d], [a, b, d, c], [b, a, d, c]].into_iter().filter(|_| symmetric);
+                flipped
+                    .chain([[a, b, c, d]])
+                    .flat_map(|[a, b, c, d]| [vec![a, b, c, d], vec![c, d, a, b]])
+                    .collect()
+            }
+            Block::Group(_) => {
+                let fixed_by_swap = |at: usize| {
+                    let mut image = members.to_vec();
+                    image.swap(at - 1, at);
+                    self.terms.iter().all(|(_, operands)| under(&image, operands) == *operands)
+                };
+                let count: usize = (1..=members.len().min(12)).product();
+                if members.len() <= 12 && (1..members.len()).all(fixed_by_swap) {
+                    return Some(
+                        self.terms
+                            .iter()
+                            .map(|(times, operands)| (times * count as i64, operands.clone()))
+                            .collect(),
+                    );
+                }
+                if !whole || count > MAX_ORBIT {
+                    return None;
+                }
+                permutations(members)
+            }
+        };
+        let mut terms: BTreeMap<Vec<Access>, i64> = BTreeMap::new();
+        for (times, operands) in &self.terms {
+            images.iter().for_each(|image| *terms.entry(under(image, operands)).or_default() += times);
+        }
+        (terms.len() <= MAX_ORBIT)
+            .then(|| terms.into_iter().map(|(operands, times)| (times, operands)).collect())
+    }
+
+    pub fn innermost(&self) -> Option<Index> {
+        self.walk.last()?.members().last().copied()
+    }
+
+    /// Whether the loops keep `a` at or above `b`.
+    pub fn at_least(&self, a: Index, b: Index) -> bool {
+        a == b
+            || self.walk.iter().any(|block| match *block {
+                Block::Group(ref group) => {
+                    group.iter().skip_while(|&&index| index != a).any(|&index| index == b)
+                }
+                Block::Exchange { pairs: [[i, j], [k, l]], symmetric } => {
+                    (a, b) == (i, k) || symmetric && [(i, j), (k, l), (i, l)].contains(&(a, b))
+                }
+            })
+    }
+
+    /// The walked exchange that a stored block is, up to the block's own symmetry.
+    pub fn walked_as(&self, block: &Block<Index>) -> Option<&Block<Index>> {
+        let key = |block: &Block<Index>| {
+            let Block::Exchange { mut pairs, symmetric } = *block else { return None };
+            pairs.iter_mut().filter(|_| symmetric).for_each(|pair| pair.sort_unstable());
+            pairs.sort_unstable();
+            Some((pairs, symmetric))
+        };
+        self.walk.iter().find(|walked| key(block).is_some() && key(walked) == key(block))
+    }
+
+    /// Whether an access stays put, or moves by one entry, as the innermost index moves.
+    pub fn is_line(&self, schedule: &Schedule, access: &Access) -> bool {
+        let Some(inner) = self.innermost() else { return false };
+        match (access.indices.iter().filter(|&&index| index == inner).count(), schedule.blocks(access).last())
+        {
+            (0, _) => true,
+            (1, Some(Block::Group(group))) => {
+                group.contains(&inner) && group.iter().all(|&other| self.at_least(other, inner))
+            }
+            (1, Some(exchange)) => self.walked_as(exchange) == self.walk.last(),
+            _ => false,
+        }
+    }
+}
+
+/// One spelling for operands that differ only in order and by their symmetry.
+fn normalised(schedule: &Schedule, operands: &[Access]) -> Vec<Access> {
+    let mut operands = operands.to_vec();
+    for access in &mut operands {
+        schedule.symbols[schedule[access.value].tensor].symmetry.normalise(&mut access.indices);
+    }
+    operands.sort();
+    operands
+}
+
+fn permutations(items: &[Index]) -> Vec<Vec<Index>> {
+    let Some((&last, rest)) = items.split_last() else { return vec![Vec::new()] };
+    let insert = |shorter: Vec<Index>| {
+        (0..items.len()).map(move |at| [&shorter[..at], &[last], &shorter[at..]].concat())
+    };
+    permutations(rest).into_iter().flat_map(insert).collect()
+}

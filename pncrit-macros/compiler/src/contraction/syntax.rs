@@ -1,0 +1,404 @@
+//! The text of a macro call, as a tree. Nothing here knows what a name refers to.
+
+use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
+use syn::parse::{Parse, ParseStream, Parser};
+use syn::punctuated::Punctuated;
+use syn::{Attribute, Error, Ident, LitFloat, LitInt, Result, Token, Visibility, token};
+
+use super::algebra::Rational;
+
+/// Deeper brackets would overflow the stack of the recursive stages.
+const MAX_NESTING: usize = 64;
+
+/// One statement of a call or of a binding.
+pub enum Item {
+    Size { name: Ident, value: SizeValue },
+    Rows { indices: Vec<Ident>, size: Ident },
+    Tensor { docs: Vec<String>, name: Ident, sizes: Vec<Ident>, properties: Vec<Property> },
+    Let { inline: bool, equation: Equation },
+    Define(Equation),
+    Function(Function),
+    Binding(Binding),
+}
+
+pub enum SizeValue {
+    Runtime { typical: Option<usize> },
+    Fixed(usize),
+    Sum(Vec<Ident>),
+}
+
+pub struct Function {
+    pub docs: Vec<String>,
+    pub visibility: Visibility,
+    pub name: Ident,
+    pub outputs: Vec<Equation>,
+    /// Whether the outputs stand in braces, and so come back as a struct.
+    pub braced: bool,
+}
+
+pub struct Binding {
+    pub docs: Vec<String>,
+    pub name: Ident,
+    pub parents: Vec<Ident>,
+    pub items: Vec<Item>,
+}
+
+pub struct Equation {
+    pub docs: Vec<String>,
+    pub name: Ident,
+    pub slots: Vec<Slot>,
+    pub properties: Vec<Property>,
+    pub body: Sum,
+}
+
+/// An index on a left-hand side, perhaps confined to one part of a direct sum.
+pub struct Slot {
+    pub index: Ident,
+    pub part: Option<Ident>,
+}
+
+pub struct Property {
+    pub span: Span,
+    pub kind: PropertyKind,
+}
+
+pub enum PropertyKind {
+    /// Symmetric in the listed slots, or in all of them.
+    Symmetric(Option<Vec<usize>>),
+    Exchange([[usize; 2]; 2]),
+    Diagonal,
+    Identity,
+    Inverse(Ident),
+    Operator,
+}
+
+pub struct Sum(pub Vec<Product>);
+
+pub struct Product(pub Vec<Atom>);
+
+pub enum Atom {
+    Number(Rational),
+    Tensor { name: Ident, indices: Vec<Ident> },
+    Bracket(Sum),
+    Reduction { mean: bool, indices: Vec<Ident>, body: Sum },
+}
+
+/// Parses every statement on its own, so that one mistake does not hide the next.
+pub fn parse(tokens: TokenStream, errors: &mut Vec<Error>) -> Vec<Item> {
+    if let Some(span) = too_deep(tokens.clone(), 0) {
+        errors.push(Error::new(span, format!("brackets nest more than {MAX_NESTING} deep")));
+        return Vec::new();
+    }
+    let mut items = Vec::new();
+    for statement in statements(tokens) {
+        let end = statement.last().map_or_else(Span::call_site, TokenTree::span);
+        let parser = |input: ParseStream| item(input, end, errors);
+        match parser.parse2(statement.into_iter().collect()) {
+            Ok(item) => items.push(item),
+            Err(error) => errors.push(error),
+        }
+    }
+    items
+}
+
+fn too_deep(tokens: TokenStream, depth: usize) -> Option<Span> {
+    tokens.into_iter().find_map(|token| match token {
+        TokenTree::Group(group) if depth == MAX_NESTING => Some(group.span()),
+        TokenTree::Group(group) => too_deep(group.stream(), depth + 1),
+        _ => None,
+    })
+}
+
+fn statements(tokens: TokenStream) -> Vec<Vec<TokenTree>> {
+    let mut statements = vec![Vec::new()];
+    for token in tokens {
+        let ends = match &token {
+            TokenTree::Punct(punct) => punct.as_char() == ';',
+            TokenTree::Group(group) => group.delimiter() == Delimiter::Brace,
+            _ => false,
+        };
+        statements.last_mut().expect("never empty").push(token);
+        if ends {
+            statements.push(Vec::new());
+        }
+    }
+    statements.retain(|statement| !statement.is_empty());
+    statements
+}
+
+fn item(input: ParseStream, end: Span, errors: &mut Vec<Error>) -> Result<Item> {
+    let docs = docs(input)?;
+    let visibility: Visibility = input.parse()?;
+    if input.parse::<Option<Token![fn]>>()?.is_some() {
+        return function(input, docs, visibility, end).map(Item::Function);
+    }
+    if !matches!(visibility, Visibility::Inherited) {
+        return Err(Error::new_spanned(visibility, "only a `fn` has a visibility"));
+    }
+    let item = if input.parse::<Option<Token![let]>>()?.is_some() {
+        Item::Let { inline: false, equation: equation(input, docs)? }
+    } else if input.peek2(Ident) {
+        let keyword: Ident = input.parse()?;
+        match keyword.to_string().as_str() {
+            "size" => Item::Size { name: input.parse()?, value: size_value(input)? },
+            "rows" => {
+                let indices = names(input)?;
+                input.parse::<Token![:]>()?;
+                Item::Rows { indices, size: input.parse()? }
+            }
+            "tensor" => Item::Tensor {
+                docs,
+                name: input.parse()?,
+                sizes: square_list(input)?,
+                properties: properties(input)?,
+            },
+            "inline" => Item::Let { inline: true, equation: equation(input, docs)? },
+            "binding" => {
+                let name = input.parse()?;
+                let parents =
+                    if input.parse::<Option<Token![:]>>()?.is_some() { names(input)? } else { vec![] };
+                let body;
+                syn::braced!(body in input);
+                return Ok(Item::Binding(Binding {
+                    docs,
+                    name,
+                    parents,
+                    items: parse(body.parse()?, errors),
+                }));
+            }
+            _ => {
+                let expected = "expected `size`, `rows`, `tensor`, `let`, `inline`, `fn` or `binding`";
+                return Err(Error::new(keyword.span(), expected));
+            }
+        }
+    } else {
+        Item::Define(equation(input, docs)?)
+    };
+    semicolon(input, end)?;
+    Ok(item)
+}
+
+fn semicolon(input: ParseStream, end: Span) -> Result<()> {
+    if input.is_empty() {
+        return Err(Error::new(end, "expected `;` after this"));
+    }
+    input.parse::<Token![;]>().map(drop)
+}
+
+fn docs(input: ParseStream) -> Result<Vec<String>> {
+    let text = |attribute: Attribute| {
+        if let syn::Meta::NameValue(pair) = &attribute.meta
+            && pair.path.is_ident("doc")
+            && let syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }) = &pair.value
+        {
+            return Ok(text.value());
+        }
+        Err(Error::new_spanned(attribute, "only doc comments are allowed here"))
+    };
+    Attribute::parse_outer(input)?.into_iter().map(text).collect()
+}
+
+fn function(
+    input: ParseStream,
+    comments: Vec<String>,
+    visibility: Visibility,
+    end: Span,
+) -> Result<Function> {
+    if !input.peek2(token::Brace) {
+        let output = equation(input, Vec::new())?;
+        semicolon(input, end)?;
+        let name = output.name.clone();
+        return Ok(Function { docs: comments, visibility, name, outputs: vec![output], braced: false });
+    }
+    let name: Ident = input.parse()?;
+    let body;
+    syn::braced!(body in input);
+    let mut outputs = Vec::new();
+    while !body.is_empty() {
+        outputs.push(equation(&body, docs(&body)?)?);
+        semicolon(&body, end)?;
+    }
+    if outputs.is_empty() {
+        return Err(Error::new(name.span(), "a `fn` needs at least one output, such as `y[i] = ...;`"));
+    }
+    Ok(Function { docs: comments, visibility, name, outputs, braced: true })
+}
+
+fn size_value(input: ParseStream) -> Result<SizeValue> {
+    if input.parse::<Option<Token![~]>>()?.is_some() {
+        return Ok(SizeValue::Runtime { typical: Some(number(input)?) });
+    }
+    if input.parse::<Option<Token![=]>>()?.is_none() {
+        return Ok(SizeValue::Runtime { typical: None });
+    }
+    if input.peek(LitInt) {
+        return number(input).map(SizeValue::Fixed);
+    }
+    Ok(SizeValue::Sum(Punctuated::<Ident, Token![+]>::parse_separated_nonempty(input)?.into_iter().collect()))
+}
+
+fn number(input: ParseStream) -> Result<usize> {
+    Ok(input.parse::<LitInt>()?.base10_parse::<u32>()? as usize)
+}
+
+fn names(input: ParseStream) -> Result<Vec<Ident>> {
+    Ok(Punctuated::<Ident, Token![,]>::parse_separated_nonempty(input)?.into_iter().collect())
+}
+
+/// `[a, b]`, or nothing for a scalar.
+fn square_list<T: Parse>(input: ParseStream) -> Result<Vec<T>> {
+    if !input.peek(token::Bracket) {
+        return Ok(Vec::new());
+    }
+    let list;
+    syn::bracketed!(list in input);
+    Ok(Punctuated::<T, Token![,]>::parse_terminated(&list)?.into_iter().collect())
+}
+
+fn round_list<T>(input: ParseStream, element: fn(ParseStream) -> Result<T>) -> Result<Vec<T>> {
+    let list;
+    syn::parenthesized!(list in input);
+    Ok(list.parse_terminated(element, Token![,])?.into_iter().collect())
+}
+
+fn properties(input: ParseStream) -> Result<Vec<Property>> {
+    if input.parse::<Option<Token![:]>>()?.is_none() {
+        return Ok(Vec::new());
+    }
+    Ok(Punctuated::<Property, Token![,]>::parse_separated_nonempty(input)?.into_iter().collect())
+}
+
+impl Parse for Property {
+    fn parse(input: ParseStream) -> Result<Self> {
+        let word: Ident = input.parse()?;
+        let span = word.span();
+        let kind = match word.to_string().as_str() {
+            "symmetric" if input.peek(token::Paren) => {
+                PropertyKind::Symmetric(Some(round_list(input, number)?))
+            }
+            "symmetric" => PropertyKind::Symmetric(None),
+            "exchange" => match round_list(input, |pair| round_list(pair, number))?.as_slice() {
+                [a, b] if a.len() == 2 && b.len() == 2 => {
+                    PropertyKind::Exchange([[a[0], a[1]], [b[0], b[1]]])
+                }
+                _ => return Err(Error::new(span, "write two pairs of slots: `exchange((0, 1), (2, 3))`")),
+            },
+            "diagonal" => PropertyKind::Diagonal,
+            "identity" => PropertyKind::Identity,
+            "operator" => PropertyKind::Operator,
+            "inverse" => match round_list(input, Ident::parse)?.as_slice() {
+                [of] => PropertyKind::Inverse(of.clone()),
+                _ => return Err(Error::new(span, "name one matrix: `inverse(G)`")),
+            },
+            _ => {
+                let expected =
+                    "expected `symmetric`, `exchange`, `diagonal`, `identity`, `inverse` or `operator`";
+                return Err(Error::new(span, expected));
+            }
+        };
+        Ok(Self { span, kind })
+    }
+}
+
+impl Parse for Slot {
+    fn parse(input: ParseStream) -> Result<Self> {
+        let index = input.parse()?;
+        let part = input.parse::<Option<Token![:]>>()?.map(|_| input.parse()).transpose()?;
+        Ok(Self { index, part })
+    }
+}
+
+fn equation(input: ParseStream, docs: Vec<String>) -> Result<Equation> {
+    let (name, slots, properties) = (input.parse()?, square_list(input)?, properties(input)?);
+    input.parse::<Token![=]>()?;
+    Ok(Equation { docs, name, slots, properties, body: input.parse()? })
+}
+
+impl Parse for Sum {
+    fn parse(input: ParseStream) -> Result<Self> {
+        let mut terms = Vec::new();
+        loop {
+            let mut atoms = Vec::new();
+            if input.parse::<Option<Token![+]>>()?.is_none() && !input.peek(Token![-]) && !terms.is_empty() {
+                break;
+            }
+            loop {
+                while input.parse::<Option<Token![-]>>()?.is_some() {
+                    atoms.push(Atom::Number(Rational::from(-1)));
+                }
+                atoms.push(input.parse()?);
+                while let Some(slash) = input.parse::<Option<Token![/]>>()? {
+                    match input.parse()? {
+                        Atom::Number(divisor) if *divisor.numer() != 0 => {
+                            atoms.push(Atom::Number(divisor.recip()))
+                        }
+                        _ => return Err(Error::new_spanned(slash, "only a nonzero number can divide")),
+                    }
+                }
+                if input.parse::<Option<Token![*]>>()?.is_none() {
+                    break;
+                }
+            }
+            terms.push(Product(atoms));
+        }
+        if input.is_empty() || input.peek(Token![;]) {
+            return Ok(Self(terms));
+        }
+        Err(input.error("expected `*`, `+`, `-` or `;`: write every product with `*`"))
+    }
+}
+
+impl Parse for Atom {
+    fn parse(input: ParseStream) -> Result<Self> {
+        if input.peek(LitInt) {
+            let literal: LitInt = input.parse()?;
+            return decimal(literal.base10_digits(), literal.suffix(), literal.span());
+        }
+        if input.peek(LitFloat) {
+            let literal: LitFloat = input.parse()?;
+            return decimal(literal.base10_digits(), literal.suffix(), literal.span());
+        }
+        let inner;
+        if input.peek(token::Paren) {
+            syn::parenthesized!(inner in input);
+            return inner.parse().map(Self::Bracket);
+        }
+        let name: Ident =
+            input.parse().map_err(|_| input.error("expected a tensor, a number or a bracket"))?;
+        if !input.peek(token::Paren) {
+            return Ok(Self::Tensor { name, indices: square_list(input)? });
+        }
+        if name != "sum" && name != "mean" {
+            let message = format!("the functions are `sum` and `mean`; index a tensor as `{name}[i, j]`");
+            return Err(Error::new(name.span(), message));
+        }
+        syn::parenthesized!(inner in input);
+        let mut indices = Vec::new();
+        while inner.peek(Ident) && inner.peek2(Token![,]) {
+            indices.push(inner.parse()?);
+            inner.parse::<Token![,]>()?;
+        }
+        if indices.is_empty() {
+            return Err(Error::new(name.span(), format!("name the index first: `{name}(i, ...)`")));
+        }
+        Ok(Self::Reduction { mean: name == "mean", indices, body: inner.parse()? })
+    }
+}
+
+/// A literal as the exact fraction that it spells.
+fn decimal(digits: &str, suffix: &str, span: Span) -> Result<Atom> {
+    if !suffix.is_empty() {
+        return Err(Error::new(span, "a coefficient has no suffix; write a product with `*`"));
+    }
+    let exact = || {
+        let (mantissa, exponent) = digits.split_once(['e', 'E']).unwrap_or((digits, "0"));
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let exponent = exponent.parse::<i32>().ok()?.checked_sub(i32::try_from(fraction.len()).ok()?)?;
+        let value: i64 = format!("{whole}{fraction}").parse().ok()?;
+        let power = 10_i64.checked_pow(exponent.unsigned_abs())?;
+        Some(if exponent < 0 { Rational::new(value, power) } else { value.checked_mul(power)?.into() })
+    };
+    exact().map(Atom::Number).ok_or_else(|| {
+        Error::new(span, "this number does not fit a 64-bit fraction; pass it as a scalar tensor")
+    })
+}

@@ -1,0 +1,11 @@
+//! The generated code of hazardous and of seeded random formulas, against naive loops.
+#![cfg(test)]
+
+mod case;
+mod naive;
+
+use case::Case;
+use case::Structure::*;
+use naive::compare;
+
+include!(concat!(env!("OUT_DIR"), "/cases.rs"));
