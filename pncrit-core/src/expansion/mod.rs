@@ -2,6 +2,8 @@
 
 pub mod corollary1;
 mod divergence;
+mod frame;
 pub mod theorem1;
 
 pub use divergence::Divergence;
+pub use frame::Frame;

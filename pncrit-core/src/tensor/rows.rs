@@ -119,7 +119,7 @@ impl<'a, T: Real> Rows<'a, T> {
     #[must_use]
     pub fn row_major(mut self, sizes: &[usize], entries: &'a [T]) -> Self {
         self.sizes.push(sizes.into());
- self.stored.push(Stored { entries, row_major: true });
+        self.stored.push(Stored { entries, row_major: true });
         self
     }
 
@@ -127,7 +127,7 @@ impl<'a, T: Real> Rows<'a, T> {
     #[must_use]
     pub fn column_major(mut self, sizes: &[usize], entries: &'a [T]) -> Self {
         self.sizes.push(sizes.into());
- self.stored.push(Stored { entries, row_major: false });
+        self.stored.push(Stored { entries, row_major: false });
         self
     }
 
@@ -258,7 +258,10 @@ impl<T: Real, const N: usize> Source<'_, T, N> {
         }
         ones[rows.len()..].fill(T::zero());
         for (at, (block, name)) in tensors.iter_mut().zip(self.names).enumerate() {
-            self.rows.stored(at).into_iter().for_each(|stored| stored.read(self.len(), rows.clone(), block, stride));
+            self.rows
+                .stored(at)
+                .into_iter()
+                .for_each(|stored| stored.read(self.len(), rows.clone(), block, stride));
             seal(name, block, &rows, stride)?;
         }
         Ok((tensors.map(|block| &*block), ones))

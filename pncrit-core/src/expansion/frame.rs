@@ -1,0 +1,90 @@
+//! The whitened frame: coordinates in which Gt is the identity and G is diagonal.
+
+use nalgebra::DMatrix;
+
+use crate::tensor::{Symmetry, Tensor, TensorError};
+
+/// The solution of the generalised eigenproblem G v = λ Gt v.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Frame {
+    directions: DMatrix<f64>,
+    variances: Tensor,
+}
+
+impl Frame {
+    /// The frame of a positive definite `gt` and any symmetric `g`, of which the lower triangles
+    /// are read. Their rounding errors grow with the condition number of `gt`, so for rows that are
+    /// nearly collinear use [`Frame::of_samples`].
+    pub fn new(gt: &DMatrix<f64>, g: &DMatrix<f64>) -> Result<Self, TensorError> {
+        let p = gt.nrows();
+        for (tensor, matrix) in [("Gt", gt), ("G", g)] {
+            if matrix.shape() != (p, p) {
+                let found = vec![matrix.nrows(), matrix.ncols()];
+                return Err(TensorError::Sizes {
+                    tensor,
+                    expected: vec![p, p],
+                    found,
+                    origin: "p is taken from Gt",
+                });
+            }
+            if let Some(at) = matrix.iter().position(|entry| !entry.is_finite()) {
+                return Err(TensorError::NonFinite {
+                    tensor,
+                    index: vec![at % p, at / p],
+                    value: matrix[at],
+                });
+            }
+        }
+        let (whitening, _) = whitening(gt)?;
+        let mut g = g.clone();
+        g.fill_upper_triangle_with_lower_triangle();
+        let whitened = whitening.transpose() * g * &whitening;
+        Self::diagonalising(&whitening, whitened)
+    }
+
+    /// From any `whitening` of Gt, and G in the coordinates that it gives.
+    pub(crate) fn diagonalising(whitening: &DMatrix<f64>, g: DMatrix<f64>) -> Result<Self, TensorError> {
+        if g.is_empty() {
+            return Ok(Self { directions: g, variances: Tensor::from_vector(&[])? });
+        }
+        // The iteration converges for every finite matrix long before this many sweeps.
+        let sweeps = 1000 * g.nrows();
+        let eigen =
+            g.try_symmetric_eigen(f64::EPSILON, sweeps).ok_or(TensorError::Overflow { output: "G" })?;
+        let variances =
+            Tensor::from_packed(&[eigen.eigenvalues.len()], Symmetry::NONE, eigen.eigenvalues.as_slice())?;
+        Ok(Self { directions: whitening * eigen.eigenvectors, variances })
+    }
+
+    /// One column for each axis. It is a direction in θ, and a row of scores or of centred
+    /// statistics times this matrix is that row in the frame.
+    pub fn directions(&self) -> &DMatrix<f64> {
+        &self.directions
+    }
+
+    /// The diagonal of G, as the whitened bindings take it. It is also n times the variance of the
+    /// estimate along each direction.
+    pub fn variances(&self) -> &Tensor {
+        &self.variances
+    }
+}
+
+/// An upper triangular W with Wᵀ Gt W = I, and the least share of its variance that a coordinate
+/// keeps after those before it.
+pub(crate) fn whitening(gt: &DMatrix<f64>) -> Result<(DMatrix<f64>, f64), TensorError> {
+    let p = gt.nrows();
+    // A failed pivot is replaced by a huge one, so that the factor shows where it was.
+    let root = nalgebra::Cholesky::new_with_substitute(gt.clone(), f64::MAX).map(nalgebra::Cholesky::unpack);
+    let root = root.ok_or(TensorError::NotPositiveDefinite { tensor: "Gt", row: 0 })?;
+    let mut least: f64 = 1.0;
+    for row in 0..p {
+        let kept = root[(row, row)].powi(2) / gt[(row, row)];
+        if !(f64::EPSILON * (4 * (row + 1)) as f64..2.0).contains(&kept) {
+            return Err(TensorError::NotPositiveDefinite { tensor: "Gt", row });
+        }
+        least = least.min(kept);
+    }
+    let mut inverse = DMatrix::identity(p, p);
+    root.solve_lower_triangular_unchecked_mut(&mut inverse);
+    Ok((inverse.transpose(), least))
+}
