@@ -99,6 +99,12 @@ pub enum Error {
     /// A model without a normalising constant could not be fitted.
     #[error(transparent)]
     Unnormalised(#[from] UnnormalisedError),
+    /// A formula refused its tensors.
+    #[error(transparent)]
+    Tensor(#[from] crate::tensor::TensorError),
+    /// Data and draws could not give the coefficients.
+    #[error(transparent)]
+    Draws(#[from] crate::expansion::DrawsError),
     /// Models could not be compared.
     #[error(transparent)]
     Comparison(#[from] ComparisonError),

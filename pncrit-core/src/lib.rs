@@ -33,4 +33,7 @@ pub mod __private {
     pub use crate::tensor::{Operator, Pairing, Real, Rows, Symmetry, Tensor, TensorError, Workspace};
     pub use crate::{calculus, family, likelihood, unnormalised};
     pub use pulp;
+
+    pub const THEOREM1: &str = include_str!("expansion/theorem1.rs");
+    pub const COROLLARY1: &str = include_str!("expansion/corollary1.rs");
 }

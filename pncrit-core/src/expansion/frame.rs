@@ -35,17 +35,21 @@ impl Frame {
                 });
             }
         }
-        let (whitening, _) = whitening(gt)?;
+        let whitening = whitening(gt)?;
         let mut g = g.clone();
         g.fill_upper_triangle_with_lower_triangle();
         let whitened = whitening.transpose() * g * &whitening;
-        Self::diagonalising(&whitening, whitened)
+        Ok(Self::diagonalising(&whitening, whitened)?.0)
     }
 
-    /// From any `whitening` of Gt, and G in the coordinates that it gives.
-    pub(crate) fn diagonalising(whitening: &DMatrix<f64>, g: DMatrix<f64>) -> Result<Self, TensorError> {
+    /// From any `whitening` of Gt, and G in the coordinates that it gives. Also returns the
+    /// rotation from those coordinates to the frame.
+    pub(crate) fn diagonalising(
+        whitening: &DMatrix<f64>,
+        g: DMatrix<f64>,
+    ) -> Result<(Self, DMatrix<f64>), TensorError> {
         if g.is_empty() {
-            return Ok(Self { directions: g, variances: Tensor::from_vector(&[])? });
+            return Ok((Self { directions: g.clone(), variances: Tensor::from_vector(&[])? }, g));
         }
         // The iteration converges for every finite matrix long before this many sweeps.
         let sweeps = 1000 * g.nrows();
@@ -53,7 +57,7 @@ impl Frame {
             g.try_symmetric_eigen(f64::EPSILON, sweeps).ok_or(TensorError::Overflow { output: "G" })?;
         let variances =
             Tensor::from_packed(&[eigen.eigenvalues.len()], Symmetry::NONE, eigen.eigenvalues.as_slice())?;
-        Ok(Self { directions: whitening * eigen.eigenvectors, variances })
+        Ok((Self { directions: whitening * &eigen.eigenvectors, variances }, eigen.eigenvectors))
     }
 
     /// One column for each axis. It is a direction in θ, and a row of scores or of centred
@@ -69,22 +73,19 @@ impl Frame {
     }
 }
 
-/// An upper triangular W with Wᵀ Gt W = I, and the least share of its variance that a coordinate
-/// keeps after those before it.
-pub(crate) fn whitening(gt: &DMatrix<f64>) -> Result<(DMatrix<f64>, f64), TensorError> {
+/// An upper triangular W with Wᵀ Gt W = I.
+pub(crate) fn whitening(gt: &DMatrix<f64>) -> Result<DMatrix<f64>, TensorError> {
     let p = gt.nrows();
     // A failed pivot is replaced by a huge one, so that the factor shows where it was.
     let root = nalgebra::Cholesky::new_with_substitute(gt.clone(), f64::MAX).map(nalgebra::Cholesky::unpack);
     let root = root.ok_or(TensorError::NotPositiveDefinite { tensor: "Gt", row: 0 })?;
-    let mut least: f64 = 1.0;
     for row in 0..p {
         let kept = root[(row, row)].powi(2) / gt[(row, row)];
         if !(f64::EPSILON * (4 * (row + 1)) as f64..2.0).contains(&kept) {
             return Err(TensorError::NotPositiveDefinite { tensor: "Gt", row });
         }
-        least = least.min(kept);
     }
     let mut inverse = DMatrix::identity(p, p);
     root.solve_lower_triangular_unchecked_mut(&mut inverse);
-    Ok((inverse.transpose(), least))
+    Ok(inverse.transpose())
 }

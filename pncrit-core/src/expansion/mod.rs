@@ -1,9 +1,18 @@
-//! The expansions of the estimation risk, each written once in index notation.
+//! The expansions of the estimation risk, each written once in index notation, and the way to
+//! Corollary 1 from rows of data and draws.
 
 pub mod corollary1;
 mod divergence;
-mod frame;
+pub(crate) mod draws;
+mod error;
+pub(crate) mod frame;
+pub(crate) mod plug_in;
+pub(crate) mod sample;
 pub mod theorem1;
 
 pub use divergence::Divergence;
+pub use draws::{DrawsExpansion, DrawsOptions, from_draws};
+pub use error::DrawsError;
 pub use frame::Frame;
+pub use plug_in::plug_in;
+pub use sample::Sample;
