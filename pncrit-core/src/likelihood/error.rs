@@ -112,7 +112,7 @@ pub enum LikelihoodError {
     )]
     NotIntegrable,
     /// A simulation has to measure the divergence, which draws cannot do precisely enough.
-    #[error("a study needs a model with a `support` or `outcomes`, and this one only has a sampler")]
+    #[error("a study must sum or integrate the divergence, but this model can only be sampled")]
     NoDivergence,
     /// A shortcut that the model declares gives other expectations than its log-likelihood does.
     #[error("the model's `{item}` does not agree with its `log_likelihood`")]

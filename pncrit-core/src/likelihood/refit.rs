@@ -54,17 +54,21 @@ pub(crate) struct Outcome {
 pub(crate) trait Refit {
     fn replicate(&mut self, rows: &RowSampler, n: usize, random: &mut Random) -> Outcome;
 
-    /// Runs consecutive replicates from `first` on. Each one's outcome depends only on its index.
-    fn replicates(
-        &mut self,
-        rows: &RowSampler,
-        n: usize,
-        (seed, first): (u64, u64),
-        outcomes: &mut [Outcome],
-    ) {
-        for (outcome, index) in outcomes.iter_mut().zip(first..) {
-            *outcome = self.replicate(rows, n, &mut stream(seed, index));
-        }
+    /// Runs consecutive replicates of a seed, from a first index on. Each one's outcome depends only on its index.
+    fn replicates(&mut self, rows: &RowSampler, n: usize, streams: (u64, u64), outcomes: &mut [Outcome]) {
+        one_by_one(self, rows, n, streams, outcomes);
+    }
+}
+
+pub(crate) fn one_by_one(
+    refit: &mut (impl Refit + ?Sized),
+    rows: &RowSampler,
+    n: usize,
+    (seed, first): (u64, u64),
+    outcomes: &mut [Outcome],
+) {
+    for (outcome, index) in outcomes.iter_mut().zip(first..) {
+        *outcome = refit.replicate(rows, n, &mut stream(seed, index));
     }
 }
 

@@ -1,10 +1,37 @@
 //! Plain Newton steps for a family with one or two parameters, on many samples side by side.
 
-use super::family::Projection;
-use crate::likelihood::passes::{BLOCK, Lane, for_rows};
+use crate::calculus::Jet;
+use crate::family::Family;
+use crate::likelihood::passes::{BLOCK, Lane, across, for_rows, leading};
 
 /// The same for every sample, so that none depends on which others are beside it.
 const STEPS: usize = 5;
+
+/// A family with its type erased.
+pub(super) trait Vectorised {
+    /// Ψ and its packed derivatives to order 2, at `count` points with one or two coordinates.
+    fn log_partitions(&self, count: usize, theta: &[Lane], out: &mut [Lane; 6]);
+    fn in_domain(&self, theta: &[f64]) -> bool;
+}
+
+impl<M: Family> Vectorised for M {
+    fn log_partitions(&self, count: usize, theta: &[Lane], out: &mut [Lane; 6]) {
+        fn fill<const P: usize>(model: &impl Family, count: usize, theta: &[Lane; P], out: &mut [Lane; 6]) {
+            for_rows!(row in count => {
+                let jet = model.differentiable_log_partition(&Jet::<P, 2>::variables(across(theta, row)));
+                jet.0.for_each(#[inline(always)] |place, value| out[place][row] = value);
+            });
+        }
+        match theta.len() {
+            1 => fill::<1>(self, count, leading(theta), out),
+            _ => fill::<2>(self, count, leading(theta), out),
+        }
+    }
+
+    fn in_domain(&self, theta: &[f64]) -> bool {
+        Family::in_domain(self, theta)
+    }
+}
 
 /// One lane for each sample. A single parameter is treated as the first of two.
 pub(super) struct Batch {
@@ -30,12 +57,13 @@ impl Batch {
         })
     }
 
-    pub fn solve(&mut self, Projection { log_partition, best, at_best, .. }: &Projection<'_>, count: usize) {
+    /// `at_best` holds Ψ′, Ψ″ and Ψ at the population's estimate `best`.
+    pub fn solve(&mut self, family: &dyn Vectorised, best: &[f64], at_best: &[f64], count: usize) {
         let (p, second) = (best.len(), |values: &[f64]| if best.len() == 2 { values[1] } else { 0.0 });
         let (best, mean, psi) = ([best[0], second(best)], [at_best[0], second(at_best)], at_best[p + p * p]);
         self.theta = best.map(|start| [start; BLOCK]);
         for decrement in &mut self.decrements {
-            log_partition.at_many(count, &self.theta[..p], &mut self.derivatives);
+            family.log_partitions(count, &self.theta[..p], &mut self.derivatives);
             if p == 1 {
                 self.derivatives[3] = self.derivatives[2];
                 (self.derivatives[2], self.derivatives[5]) = ([0.0; BLOCK], [1.0; BLOCK]);

@@ -2,25 +2,25 @@
 
 use nalgebra::DMatrix;
 
-use super::batch::Batch;
+use super::batch::{Batch, Vectorised};
 use crate::Error;
-use crate::calculus::{Jet, Tape, Variable};
+use crate::calculus::{Tape, Variable};
 use crate::expansion::Divergence;
 use crate::family::Family;
 use crate::likelihood::newton::Objective;
-use crate::likelihood::passes::{BLOCK, Lane, across, for_rows, leading};
+use crate::likelihood::passes::{BLOCK, across};
 use crate::likelihood::random::{Random, RowSampler, stream};
-use crate::likelihood::refit::{Outcome, Refit, Refitter, tolerance};
+use crate::likelihood::refit::{Outcome, Refit, Refitter, one_by_one, tolerance};
 
 /// A family's Ψ with its type erased.
 pub(super) trait LogPartition: Sync {
     /// Writes Ψ′, the lower triangle of Ψ″ and last Ψ, which is NaN outside the domain.
     fn at(&self, tape: &mut Tape, theta: &[f64], out: &mut [f64]);
 
-    /// For one or two parameters, and `count` points at once: Ψ and its packed derivatives to order 2.
-    fn at_many(&self, count: usize, theta: &[Lane], out: &mut [Lane; 6]);
-
-    fn in_domain(&self, theta: &[f64]) -> bool;
+    /// The same family in a form that vectorises, if it has one.
+    fn vectorised(&self) -> Option<&dyn Vectorised> {
+        None
+    }
 }
 
 impl<M: Family> LogPartition for M {
@@ -34,30 +34,17 @@ impl<M: Family> LogPartition for M {
         }
     }
 
-    fn at_many(&self, count: usize, theta: &[Lane], out: &mut [Lane; 6]) {
-        fn fill<const P: usize>(model: &impl Family, count: usize, theta: &[Lane; P], out: &mut [Lane; 6]) {
-            for_rows!(row in count => {
-                let jet = model.differentiable_log_partition(&Jet::<P, 2>::variables(across(theta, row)));
-                jet.0.for_each(#[inline(always)] |place, value| out[place][row] = value);
-            });
-        }
-        match theta.len() {
-            1 => fill::<1>(self, count, leading(theta), out),
-            _ => fill::<2>(self, count, leading(theta), out),
-        }
-    }
-
-    fn in_domain(&self, theta: &[f64]) -> bool {
-        Family::in_domain(self, theta)
+    fn vectorised(&self) -> Option<&dyn Vectorised> {
+        Some(self)
     }
 }
 
 /// A family at the population's estimate.
 pub(super) struct Projection<'a> {
-    pub log_partition: &'a dyn LogPartition,
-    pub best: Vec<f64>,
+    log_partition: &'a dyn LogPartition,
+    best: Vec<f64>,
     /// What `log_partition` gives there.
-    pub at_best: Vec<f64>,
+    at_best: Vec<f64>,
     inverse: DMatrix<f64>,
     /// Row by row, less the model's mean.
     statistics: Vec<f64>,
@@ -172,24 +159,19 @@ impl Refit for Resampler<'_> {
         outcomes: &mut [Outcome],
     ) {
         let (projection, p) = (self.sample.projection, self.sample.score.len());
+        let Some(family) = projection.log_partition.vectorised().filter(|_| p <= 2) else {
+            return one_by_one(self, sampler, n, (seed, first), outcomes);
+        };
         for (outcomes, first) in outcomes.chunks_mut(BLOCK).zip((first..).step_by(BLOCK)) {
-            for (slot, outcome) in outcomes.iter_mut().enumerate() {
-                let random = &mut stream(seed, first + slot as u64);
-                if p > 2 {
-                    *outcome = self.replicate(sampler, n, random);
-                } else {
-                    self.draw(sampler, n, random);
-                    (0..p).for_each(|j| self.batch.scores[j][slot] = self.sample.score[j]);
-                }
+            for slot in 0..outcomes.len() {
+                self.draw(sampler, n, &mut stream(seed, first + slot as u64));
+                (0..p).for_each(|j| self.batch.scores[j][slot] = self.sample.score[j]);
             }
-            if p > 2 {
-                continue;
-            }
-            self.batch.solve(projection, outcomes.len());
+            self.batch.solve(family, &projection.best, &projection.at_best, outcomes.len());
             for (slot, outcome) in outcomes.iter_mut().enumerate() {
                 let (theta, score) = (across(&self.batch.theta, slot), across(&self.batch.scores, slot));
                 *outcome = match self.batch.result(slot, tolerance(n)) {
-                    Some((quadratic, gain)) if projection.log_partition.in_domain(&theta[..p]) => {
+                    Some((quadratic, gain)) if family.in_domain(&theta[..p]) => {
                         Outcome { quadratic, loss: Ok(projection.loss(&theta[..p], &score[..p], gain)) }
                     }
                     _ => {

@@ -5,6 +5,7 @@ mod error;
 mod family;
 mod models;
 mod output;
+mod points;
 mod replicates;
 mod study;
 mod summary;

@@ -4,6 +4,7 @@ use std::borrow::Borrow;
 use std::ops::Range;
 
 use super::family::Projection;
+use super::points::Points;
 use super::table::{Table, cells};
 use super::truth::whole_weights;
 use super::{Replicates, Study, Truth};
@@ -11,10 +12,8 @@ use crate::Error;
 use crate::family::{self, Family, Fit};
 use crate::likelihood::random::RowSampler;
 use crate::likelihood::refit::Population;
-use crate::likelihood::{Design, Likelihood, LogDensity, Observations, Regression};
-
-/// The most numbers that the statistics of a population may hold.
-const MAX_STATISTICS: usize = 1 << 28;
+use crate::likelihood::{Design, Likelihood, LikelihoodError, LogDensity, Observations, Regression};
+use crate::unnormalised::{self, Sampling, Unnormalised};
 
 /// Each of these finds the model's closest member to the truth, and the population's c1 and c2. It then
 /// refits the model to every replicate, and measures the divergence between the two.
@@ -32,29 +31,34 @@ impl Study<'_> {
         self.check()?;
         let weights = truth.weights.as_deref();
         let Fit { adapted, theta, report } = family::fit(model, &truth.rows, weights, None, &self.options)?;
-        let (fitted, p) = (adapted.as_ref().unwrap_or(model), theta.len());
-        let size = truth.rows.len() * p;
-        if size > MAX_STATISTICS {
-            let what = "the population's rows times its statistics";
-            return Err(Error::TooLarge { what, size: size as u64, limit: MAX_STATISTICS as u64 });
-        }
-        let mut statistics = vec![0.0; size];
-        for (index, (row, out)) in truth.rows.iter().zip(statistics.chunks_mut(p)).enumerate() {
-            if weights.is_none_or(|weights| weights[index] > 0.0) {
-                out.iter_mut()
-                    .zip(fitted.statistics(row.borrow()))
-                    .for_each(|(out, statistic)| *out = statistic);
-            }
-        }
+        let fitted = adapted.as_ref().unwrap_or(model);
+        let statistics = truth.statistics(fitted, theta.len())?;
         let projection = Projection::new(fitted, theta, statistics, report.divergence)?;
-        let population = Population {
-            report,
-            rows: RowSampler::new(truth.rows.len(), weights)?,
-            refit: &|| projection.refit(),
-        };
+        let population = Population { report, rows: truth.row_sampler()?, refit: &|| projection.refit() };
         self.run_drawn(population, truth.drawn(), &|rows| {
             family::assess_with(model, &truth.rows[rows], None, &self.options)
         })
+    }
+
+    /// Studies a family without a normalising constant whose support is finite or has one dimension.
+    pub fn unnormalised<M: Unnormalised, T: Borrow<M::Observation> + Sync>(
+        &self,
+        model: &M,
+        truth: &Truth<T>,
+    ) -> Result<Replicates, Error> {
+        self.check()?;
+        let fit = |rows: &[T], weights| {
+            unnormalised::fit(model, rows, weights, &Sampling::default(), &self.options)
+        };
+        let fitted = fit(&truth.rows, truth.weights.as_deref())?;
+        let p = fitted.theta.len();
+        let points = Points::new(fitted.exact_points().ok_or(LikelihoodError::NoDivergence)?, p)?;
+        let mut statistics = truth.statistics(model, p)?;
+        statistics.chunks_mut(p).for_each(|row| points.whiten(row));
+        let projection = Projection::new(&points, vec![0.0; p], statistics, fitted.report.divergence)?;
+        let population =
+            Population { report: fitted.report, rows: truth.row_sampler()?, refit: &|| projection.refit() };
+        self.run_drawn(population, truth.drawn(), &|rows| Ok(fit(&truth.rows[rows], None)?.report))
     }
 
     /// Studies a multinomial whose cells have these probabilities, or counts in proportion to them.
@@ -146,11 +150,5 @@ impl Study<'_> {
         data.as_population(model, &self.options, |population| {
             self.run_drawn(population, truth.drawn(), &assess)
         })
-    }
-}
-
-impl<T> Truth<T> {
-    fn drawn(&self) -> Option<usize> {
-        self.is_drawn.then_some(self.rows.len())
     }
 }

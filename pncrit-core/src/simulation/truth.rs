@@ -1,7 +1,13 @@
 //! The distribution that a study draws its samples from.
 
+use std::borrow::Borrow;
+
 use crate::Error;
-use crate::likelihood::random::{Random, stream};
+use crate::family::Statistics;
+use crate::likelihood::random::{Random, RowSampler, stream};
+
+/// The most numbers that the statistics of a population may hold.
+const MAX_STATISTICS: usize = 1 << 28;
 
 /// The distribution that samples come from: rows, each with its probability.
 #[derive(Debug, Clone)]
@@ -10,7 +16,7 @@ pub struct Truth<T> {
     /// Whole numbers in proportion to the probabilities, unless those are equal.
     pub(super) weights: Option<Vec<f64>>,
     /// Whether the rows only stand in for the truth.
-    pub(super) is_drawn: bool,
+    is_drawn: bool,
 }
 
 impl<T> Truth<T> {
@@ -34,6 +40,36 @@ impl<T> Truth<T> {
     pub fn sampler(size: usize, seed: u64, mut draw: impl FnMut(&mut Random) -> T) -> Self {
         let mut random = stream(seed, u64::MAX);
         Self { rows: (0..size).map(|_| draw(&mut random)).collect(), weights: None, is_drawn: true }
+    }
+
+    /// The number of rows, if they only stand in for the truth.
+    pub(super) fn drawn(&self) -> Option<usize> {
+        self.is_drawn.then_some(self.rows.len())
+    }
+
+    pub(super) fn row_sampler(&self) -> Result<RowSampler, Error> {
+        RowSampler::new(self.rows.len(), self.weights.as_deref())
+    }
+
+    /// A family's `p` statistics, row by row, with zeros for a row that is never drawn.
+    pub(super) fn statistics<M: Statistics>(&self, model: &M, p: usize) -> Result<Vec<f64>, Error>
+    where
+        T: Borrow<M::Observation>,
+    {
+        let size = self.rows.len() * p;
+        if size > MAX_STATISTICS {
+            let what = "the population's rows times its statistics";
+            return Err(Error::TooLarge { what, size: size as u64, limit: MAX_STATISTICS as u64 });
+        }
+        let mut statistics = vec![0.0; size];
+        for (index, (row, out)) in self.rows.iter().zip(statistics.chunks_mut(p)).enumerate() {
+            if self.weights.as_ref().is_none_or(|weights| weights[index] > 0.0) {
+                out.iter_mut()
+                    .zip(model.statistics(row.borrow()))
+                    .for_each(|(out, statistic)| *out = statistic);
+            }
+        }
+        Ok(statistics)
     }
 }
 
