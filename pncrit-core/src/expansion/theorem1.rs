@@ -114,4 +114,95 @@ crate::contractions! {
         tensor Gt[p, p]: identity;
         tensor G[p, p]: diagonal;
     }
+
+    /// Whitened, from rows of data.
+    binding observed: whitened {
+        rows r: data;
+        /// Weights with mean 1.
+        tensor frequency[data];
+        /// In a regression, the gradient in θ of the first predictor. Otherwise it is that of ℓ.
+        tensor z[data, p];
+    }
+
+    /// Any log-density, from each row's derivatives.
+    binding density: observed {
+        /// ℓ_ij
+        tensor l2[data, p, p]: symmetric(1, 2);
+        /// ℓ_ijk
+        tensor l3[data, p, p, p]: symmetric(1, 2, 3);
+        tensor L4[p, p, p, p]: symmetric, operator;
+        tensor T4[p, p, p, p]: symmetric, operator;
+        L3[i,j,k] = mean(r, frequency[r] * l3[r,i,j,k]);
+        L21[i,j,k] = mean(r, frequency[r] * l2[r,i,j] * z[r,k]);
+        L111[i,j,k] = mean(r, frequency[r] * z[r,i] * z[r,j] * z[r,k]);
+        L31[i,j,k,l] = mean(r, frequency[r] * l3[r,i,j,k] * z[r,l]);
+        L22[i,j,k,l] = mean(r, frequency[r] * l2[r,i,j] * l2[r,k,l]);
+        L211[i,j,k,l] = mean(r, frequency[r] * l2[r,i,j] * z[r,k] * z[r,l]);
+    }
+
+    /// A regression with one predictor and a canonical link.
+    binding canonical: observed {
+        /// The first derivative of ℓ in the predictor.
+        tensor l1[data];
+        /// The second.
+        tensor l2[data];
+        /// The third.
+        tensor l3[data];
+        /// The fourth.
+        tensor l4[data];
+        /// T3 over L3: 1 for the forward divergence, and 2 for the reverse.
+        tensor third;
+        /// T4 over L4: 1 or 3.
+        tensor fourth;
+        Gs[i,j] = Gt[i,j];
+        L3[i,j,k] = mean(r, frequency[r] * l3[r] * z[r,i] * z[r,j] * z[r,k]);
+        L21[i,j,k] = mean(r, frequency[r] * l2[r] * l1[r] * z[r,i] * z[r,j] * z[r,k]);
+        L111[i,j,k] = mean(r, frequency[r] * l1[r] * l1[r] * l1[r] * z[r,i] * z[r,j] * z[r,k]);
+        L4[i,j,k,l] = mean(r, frequency[r] * l4[r] * z[r,i] * z[r,j] * z[r,k] * z[r,l]);
+        L31[i,j,k,l] = mean(r, frequency[r] * l3[r] * l1[r] * z[r,i] * z[r,j] * z[r,k] * z[r,l]);
+        L22[i,j,k,l] = mean(r, frequency[r] * l2[r] * l2[r] * z[r,i] * z[r,j] * z[r,k] * z[r,l]);
+        L211[i,j,k,l] = mean(r, frequency[r] * l2[r] * l1[r] * l1[r] * z[r,i] * z[r,j] * z[r,k] * z[r,l]);
+        T3[i,j,k] = third * L3[i,j,k];
+        T4[i,j,k,l] = fourth * L4[i,j,k,l];
+    }
+
+    /// A regression with q predictors, whose third-order tensors are given because its rows are sparse.
+    binding sparse: observed {
+        size q ~ 2;
+        size m ~ 1;
+        /// 1 for the first predictor, and 0 for the others.
+        tensor first[q];
+        /// The frame's directions in the m coefficients of the other predictors.
+        tensor W[m, p];
+        /// Each predictor's gradient in those coefficients.
+        tensor rest[data, q, m];
+        /// The first derivatives of ℓ in the predictors.
+        tensor l1[data, q];
+        /// The second.
+        tensor l2[data, q, q]: symmetric(1, 2);
+        /// The third.
+        tensor l3[data, q, q, q]: symmetric(1, 2, 3);
+        /// The fourth.
+        tensor l4[data, q, q, q, q]: symmetric(1, 2, 3, 4);
+        /// T4 in the predictors.
+        tensor t4[data, q, q, q, q]: symmetric(1, 2, 3, 4);
+        // The gradient in θ of each predictor. Multiplied out at third order, it leaves one moment of z.
+        inline J[r,a,i] = first[a] * z[r,i] + rest[r,a,c] * W[c,i];
+        let Z[r,a,i] = J[r,a,i];
+        L4[i,j,k,l] = mean(r, frequency[r] * l4[r,a,b,c,d] * Z[r,a,i] * Z[r,b,j] * Z[r,c,k] * Z[r,d,l]);
+        L31[i,j,k,l] = mean(r, frequency[r] * l3[r,a,b,c] * l1[r,d] * Z[r,a,i] * Z[r,b,j] * Z[r,c,k] * Z[r,d,l]);
+        L22[i,j,k,l] = mean(r, frequency[r] * l2[r,a,b] * l2[r,c,d] * Z[r,a,i] * Z[r,b,j] * Z[r,c,k] * Z[r,d,l]);
+        L211[i,j,k,l] = mean(r, frequency[r] * l2[r,a,b] * l1[r,c] * l1[r,d] * Z[r,a,i] * Z[r,b,j] * Z[r,c,k] * Z[r,d,l]);
+        T4[i,j,k,l] = mean(r, frequency[r] * t4[r,a,b,c,d] * Z[r,a,i] * Z[r,b,j] * Z[r,c,k] * Z[r,d,l]);
+    }
+
+    /// A regression with q predictors, wholly from its rows.
+    binding regression: sparse {
+        /// T3 in the predictors.
+        tensor t3[data, q, q, q]: symmetric(1, 2, 3);
+        L3[i,j,k] = mean(r, frequency[r] * l3[r,a,b,c] * J[r,a,i] * J[r,b,j] * J[r,c,k]);
+        L21[i,j,k] = mean(r, frequency[r] * l2[r,a,b] * l1[r,c] * J[r,a,i] * J[r,b,j] * J[r,c,k]);
+        L111[i,j,k] = mean(r, frequency[r] * l1[r,a] * l1[r,b] * l1[r,c] * J[r,a,i] * J[r,b,j] * J[r,c,k]);
+        T3[i,j,k] = mean(r, frequency[r] * t3[r,a,b,c] * J[r,a,i] * J[r,b,j] * J[r,c,k]);
+    }
 }

@@ -1,6 +1,7 @@
 //! A Cholesky factor that grows a row at a time, and is reused without allocating.
 
-use crate::likelihood::kernels::{axpy, dot};
+use crate::kernels::axpy;
+use crate::likelihood::passes::dot;
 
 /// The lower triangular L of a matrix L Lᵀ, packed by rows.
 #[derive(Debug, Clone)]

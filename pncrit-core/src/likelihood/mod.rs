@@ -3,7 +3,6 @@
 mod cholesky;
 pub(crate) mod density;
 mod error;
-pub(crate) mod kernels;
 pub(crate) mod newton;
 pub(crate) mod passes;
 pub(crate) mod quadrature;

@@ -1,14 +1,61 @@
 //! Sums over rows, a block at a time, with the same result on any number of threads.
 
-use std::ops::Range;
+use std::ops::{Deref, DerefMut, Range};
 
 use rayon::prelude::*;
+
+use crate::kernels::{self, Buffer};
 
 /// Rows in a block. It is not a power of two, so that columns do not compete for cache sets.
 pub(crate) const BLOCK: usize = 240;
 
 /// One quantity for each row of a block.
 pub(crate) type Lane = [f64; BLOCK];
+
+/// Lanes that start on a cache line.
+#[derive(Default)]
+pub(crate) struct Lanes(Buffer<f64>);
+
+impl Lanes {
+    pub fn new(count: usize) -> Self {
+        let mut lanes = Self::default();
+        lanes.resize(count);
+        lanes
+    }
+
+    /// This many lanes, which hold zeros or stale values. Only growing past an earlier size allocates.
+    pub fn resize(&mut self, count: usize) -> &mut [Lane] {
+        self.0.unset(count * BLOCK).as_chunks_mut().0
+    }
+}
+
+impl Deref for Lanes {
+    type Target = [Lane];
+
+    fn deref(&self) -> &[Lane] {
+        self.0.as_slice().as_chunks().0
+    }
+}
+
+impl DerefMut for Lanes {
+    fn deref_mut(&mut self) -> &mut [Lane] {
+        self.0.as_mut_slice().as_chunks_mut().0
+    }
+}
+
+impl Clone for Lanes {
+    fn clone(&self) -> Self {
+        let mut copy = Self::new(self.len());
+        copy.copy_from_slice(self);
+        copy
+    }
+}
+
+/// The inner product over the length of `a`.
+#[inline]
+pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    kernels::dot(a.len(), [a, b])
+}
 
 /// Adds a block of rows to the totals, and writes its part of the per-row output.
 pub(crate) type Visit<'a, W> = dyn Fn(&mut W, Range<usize>, &mut [f64], &mut [f64]) + Sync + 'a;
@@ -76,7 +123,7 @@ impl Pass {
 /// that any slice is cut to its length in that list too, so that the body cannot panic.
 macro_rules! for_rows {
     ($row:ident in $rows:expr $(, $name:ident = $value:expr)* => $body:expr) => {
-        $crate::likelihood::kernels::vectorize(#[inline(always)] || {
+        $crate::kernels::vectorize(#[inline(always)] || {
             let rows = $rows.min($crate::likelihood::passes::BLOCK);
             $(let $name = $value;)*
             $crate::likelihood::passes::each_row(rows, #[inline(always)] move |$row: usize| { $body; });

@@ -3,9 +3,9 @@
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
-use super::kernels::dot;
 use super::newton::{Newton, Objective, Stall};
 use super::random::{Random, RowSampler, stream};
+use crate::likelihood::passes::dot;
 use crate::report::Report;
 
 /// Why a replicate has no loss.

@@ -3,7 +3,9 @@
 use nalgebra::DMatrix;
 
 use crate::Error;
+use crate::expansion::Frame;
 use crate::report::Influence;
+use crate::tensor::{Symmetry, Tensor, TensorError};
 
 /// With A the inverse of Gt, c1 = ½ tr(A G A Gs). A row with score s, observed information H and
 /// expected information F moves it by ½ (sᵀ W s + tr(S F) − tr(V H)) directly, and by the gradient of
@@ -60,6 +62,12 @@ impl Sandwich {
 fn invert(matrix: &DMatrix<f64>) -> Option<DMatrix<f64>> {
     let inverse = matrix.clone().cholesky()?.inverse();
     inverse.iter().all(|entry| entry.is_finite()).then_some(inverse)
+}
+
+/// A symmetric matrix such as Gs, in the whitened frame.
+pub(crate) fn in_frame(matrix: &DMatrix<f64>, frame: &Frame) -> Result<Tensor, TensorError> {
+    let turned = frame.directions().transpose() * matrix * frame.directions();
+    Tensor::from_fn(&[turned.nrows(); 2], Symmetry::full(2), |index| turned[(index[0], index[1])])
 }
 
 /// A symmetric matrix from the lower triangle of a row-major one.

@@ -5,7 +5,8 @@ use nalgebra::{DMatrix, DVector};
 use super::family::LogPartition;
 use crate::Error;
 use crate::calculus::Tape;
-use crate::likelihood::kernels::{axpy, dot};
+use crate::kernels::axpy;
+use crate::likelihood::passes::dot;
 use crate::unnormalised::WeightedPoint;
 
 /// The share of the mass on remote points at which θ counts as outside the domain.

@@ -26,7 +26,7 @@ impl Tape {
         let mut scratch = std::mem::take(&mut self.scratch);
         let [values, adjoints] = scratch.split::<4, 2>(self.steps.len());
         let mut tangents = Tangents { values, adjoints };
-        crate::likelihood::kernels::vectorize(
+        crate::kernels::vectorize(
             #[inline(always)]
             || tangents.sweep(self, |input, _| vector[input]),
         );

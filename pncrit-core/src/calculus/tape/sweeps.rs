@@ -64,13 +64,13 @@ macro_rules! with_lanes {
     ($tape:expr, $lanes:ident => $body:expr) => {
         if $tape.inputs.len() <= 4 || $tape.steps.len() > 1 << 18 {
             const $lanes: usize = 4;
-            $crate::likelihood::kernels::vectorize(
+            $crate::kernels::vectorize(
                 #[inline(always)]
                 || $body,
             )
         } else {
             const $lanes: usize = 8;
-            $crate::likelihood::kernels::vectorize(
+            $crate::kernels::vectorize(
                 #[inline(always)]
                 || $body,
             )

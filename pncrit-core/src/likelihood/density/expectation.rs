@@ -9,8 +9,8 @@ use super::model::{At, Rows};
 use crate::calculus::{Jet, Number};
 use crate::expansion::Divergence;
 use crate::family::name_or;
-use crate::likelihood::kernels::{axpy, dot};
-use crate::likelihood::passes::Pass;
+use crate::kernels::axpy;
+use crate::likelihood::passes::{Pass, dot};
 use crate::likelihood::quadrature::{Integrand, Quadrature};
 use crate::likelihood::{LikelihoodError, divergence_integrand};
 

@@ -4,9 +4,9 @@ use nalgebra::{DMatrix, DVector, DVectorView, SymmetricEigen};
 
 use super::fit::{MeanLikelihood, Sample, Scratch};
 use super::model::At;
-use crate::likelihood::kernels::{axpy, dot};
+use crate::kernels::axpy;
 use crate::likelihood::newton::Objective;
-use crate::likelihood::passes::BLOCK;
+use crate::likelihood::passes::{BLOCK, dot};
 use crate::likelihood::sandwich::{Sandwich, spread_of, symmetric};
 use crate::report::Influence;
 

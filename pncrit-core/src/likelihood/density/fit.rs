@@ -2,9 +2,9 @@
 
 use super::model::{At, Rows};
 use crate::calculus::Tape;
-use crate::likelihood::kernels::{axpy, dot};
+use crate::kernels::axpy;
 use crate::likelihood::newton::Objective;
-use crate::likelihood::passes::{BLOCK, Lane, Pass};
+use crate::likelihood::passes::{BLOCK, Lane, Pass, dot};
 use crate::likelihood::quadrature::landmarks;
 
 /// A model, and the rows that have any weight.

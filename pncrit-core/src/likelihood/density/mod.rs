@@ -23,7 +23,7 @@ use super::random::RowSampler;
 use super::refit::Population;
 use super::sandwich::Sandwich;
 use crate::Error;
-use crate::expansion::Divergence;
+use crate::expansion::{Divergence, Frame};
 use crate::family::name_or;
 use crate::report::{Estimate, Fingerprint, Options, Parameter, Report, sample_size};
 
@@ -217,8 +217,8 @@ impl Problem {
         let fitted = Fitted { sample, theta: &theta };
         let (observed, scores, mean_log_likelihood) = fitted.moments();
         let sandwich = Sandwich::new(observed, scores, None)?;
-        let frame = second_order::frame(&sandwich)?;
-        let (axes, variances) = (&frame.axes, &frame.variances[..]);
+        let frame = Frame::new(&sandwich.observed, &sandwich.scores)?;
+        let (axes, variances) = (frame.directions(), frame.variances().packed());
         let context = Context {
             sample,
             theta: &theta,

@@ -7,7 +7,7 @@ use super::model::{At, Rows};
 use crate::calculus::{Jet, Number};
 use crate::expansion::Divergence;
 use crate::likelihood::Support;
-use crate::likelihood::kernels::dot;
+use crate::likelihood::passes::dot;
 use crate::likelihood::quadrature::{Integrand, Quadrature};
 use crate::likelihood::random::{Random, RowSampler};
 use crate::likelihood::refit::{LogRatio, Outcome, Refit, Refitter};

@@ -242,12 +242,12 @@ fn standardise<'a>(
     total_weight: f64,
 ) -> Result<(Vec<Column<'a>>, Option<usize>), Error> {
     let measure = |name: &str, values: &[f64], is_centred: bool| {
-        let (sum, low, high) = super::lanes::summarise(values, weights);
+        let (sum, reach) = super::lanes::summarise(values, weights);
         if !sum.is_finite() {
             check_finite(name, values)?;
         }
         let shift = if is_centred && sum.is_finite() { sum / total_weight } else { 0.0 };
-        Ok::<_, Error>((shift, scale_for((high - shift).max(shift - low))))
+        Ok::<_, Error>((shift, scale_for(reach.max((values[0] - shift).abs()))))
     };
     let (mut columns, mut intercept) = (Vec::with_capacity(design.width() + 1), None);
     for group in &design.groups {

@@ -2,7 +2,6 @@
 
 use std::sync::OnceLock;
 
-use super::lanes::reserve;
 use super::model::{RowModel, Rows};
 use super::sample::{Block, Sample, rows_times};
 use crate::calculus::derivatives_below;
@@ -51,7 +50,7 @@ impl Expectations {
                         point
                             .predictors
                             .iter_mut()
-                            .zip(&block.predictors)
+                            .zip(block.predictors.iter())
                             .for_each(|(at, lane)| *at = lane[row]);
                         point.expect((block.response[row], &landmarks), &mut out[row * width..][..width])?;
                     }
@@ -76,7 +75,7 @@ impl Expectations {
     /// Puts Gs and its derivatives in `block.expected`. The block has its derivatives to order 4.
     pub fn load_information(&self, model: &dyn RowModel, block: &mut Block) {
         let (k, count) = (model.predictors(), counts(model.predictors()).0);
-        let out = reserve(&mut block.expected, count);
+        let out = block.expected.resize(count);
         if model.traits().is_canonical {
             for (out, place) in out.iter_mut().zip(information_places(k)) {
                 for_rows!(row in block.count, own = &block.derivatives[place] => out[row] = -own[row]);
@@ -91,7 +90,7 @@ impl Expectations {
     /// Puts T3 and T4 in `block.expected`. The block has its derivatives to order 4.
     pub fn load_higher(&self, model: &dyn RowModel, block: &mut Block) {
         let (k, (information, count)) = (model.predictors(), counts(model.predictors()));
-        let out = reserve(&mut block.expected, count);
+        let out = block.expected.resize(count);
         if model.traits().is_canonical {
             for (out, place) in out.iter_mut().zip(derivatives_below(3, k)..) {
                 let multiple =
@@ -115,7 +114,7 @@ impl Expectations {
 }
 
 /// Under a canonical link T3 and T4 are multiples of L3 and L4.
-fn canonical_multiple(direction: Divergence, order: u8) -> f64 {
+pub(super) fn canonical_multiple(direction: Divergence, order: u8) -> f64 {
     if direction == Divergence::Forward { 1.0 } else { f64::from(order - 1) }
 }
 
@@ -247,7 +246,7 @@ pub(super) fn check_shortcuts(
         let row =
             sample.weights.and_then(|weights| weights.iter().position(|&weight| weight > 0.0)).unwrap_or(0);
         block.load(sample, row..row + 1, theta);
-        point.predictors.iter_mut().zip(&block.predictors).for_each(|(at, lane)| *at = lane[0]);
+        point.predictors.iter_mut().zip(block.predictors.iter()).for_each(|(at, lane)| *at = lane[0]);
         response = block.response[0];
     }
     let differs = |a: f64, b: f64, unit: f64| !((a - b).abs() * unit <= 1e-5 * (1.0 + b.abs() * unit));
@@ -277,7 +276,7 @@ pub(super) fn check_shortcuts(
         let predictors: Vec<Lane> = point.predictors.iter().map(|&at| [at; BLOCK]).collect();
         let rows =
             Rows { count: 1, response: &block.response, predictors: &predictors, factor: &[1.0; BLOCK] };
-        let lanes = reserve(&mut block.expected, integrated.len());
+        let lanes = block.expected.resize(integrated.len());
         model.information(rows, lanes);
         model.higher(rows, Divergence::Forward, &mut lanes[information..]);
         lanes.iter().map(|lane| lane[0]).collect()

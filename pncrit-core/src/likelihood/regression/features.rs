@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::design::Indicators;
-use super::lanes::{self, Picked};
-use crate::likelihood::kernels::vectorize;
-use crate::likelihood::passes::{BLOCK, Lane, Pass};
+use super::lanes::{Picked, Products, Scratch, add_combination};
+use crate::kernels::{add_product, dot, vectorize};
+use crate::likelihood::passes::{BLOCK, Lane, Lanes, Pass};
 
 /// Fewer indicator columns than this are quicker as dense ones.
 const SPARSE_FROM: usize = 12;
@@ -115,7 +115,7 @@ impl<'a> Matrix<'a> {
         let mut sums = vec![0.0; self.width * self.width];
         let pass = Pass { rows: self.rows, work: self.entries().pow(2) / 2 };
         pass.sum(
-            &mut (Features::new(self), Vec::new()),
+            &mut (Features::new(self), Products::default()),
             &mut sums,
             &mut [],
             &|(features, scratch), rows, sums, _| {
@@ -149,15 +149,15 @@ impl<'a> Matrix<'a> {
 #[derive(Clone)]
 pub(super) struct Features {
     padded: usize,
-    pub dense: Vec<Lane>,
-    pub sparse: Vec<SparseLane>,
+    dense: Lanes,
+    sparse: Vec<SparseLane>,
 }
 
 /// For each row, a column and the value there.
 #[derive(Clone)]
-pub(super) struct SparseLane {
-    pub columns: [u32; BLOCK],
-    pub values: Lane,
+struct SparseLane {
+    columns: [u32; BLOCK],
+    values: Lane,
 }
 
 impl SparseLane {
@@ -174,7 +174,7 @@ impl Features {
         };
         Self {
             padded: 0,
-            dense: vec![[0.0; BLOCK]; matrix.dense.len()],
+            dense: Lanes::new(matrix.dense.len()),
             sparse: matrix.sparse.iter().map(empty).collect(),
         }
     }
@@ -184,7 +184,7 @@ impl Features {
         vectorize(
             #[inline(always)]
             || {
-                for (column, lane) in matrix.dense.iter().zip(&mut self.dense) {
+                for (column, lane) in matrix.dense.iter().zip(self.dense.iter_mut()) {
                     column.load(rows, lane);
                 }
             },
@@ -207,7 +207,7 @@ impl Features {
 
     /// Adds x·coefficients to each row of `out`.
     pub fn add_prediction(&self, coefficients: &[f64], out: &mut Lane) {
-        lanes::add_combination(self.padded, coefficients, &self.dense, out);
+        add_combination(self.padded, |i| coefficients[i], &self.dense, out);
         for (row, column, value) in self.sparse_entries() {
             out[row] += coefficients[column] * value;
         }
@@ -242,7 +242,9 @@ impl Features {
 
     /// Adds the sum over the rows of weight × x.
     pub fn add_sum(&self, weight: &Lane, out: &mut [f64]) {
-        lanes::add_dots(self.padded, weight, &self.dense, out);
+        out.iter_mut()
+            .zip(self.dense.iter())
+            .for_each(|(out, lane)| *out += dot(self.padded, [weight, lane]));
         for (row, column, value) in self.sparse_entries() {
             out[column] += weight[row] * value;
         }
@@ -254,17 +256,17 @@ impl Features {
         &self,
         other: &Self,
         weight: &Lane,
-        scratch: &mut Vec<Lane>,
+        products: &mut Products,
         out: &mut [f64],
         stride: usize,
     ) {
         let is_same = std::ptr::eq(self, other);
-        lanes::add_products(self.padded, &self.dense, &other.dense, weight, scratch, out, stride);
+        products.add_moment(self.padded, weight, [&self.dense, &other.dense], out, stride);
         for (group, lane) in self.sparse.iter().enumerate() {
             let partners = if is_same { &other.sparse[..=group] } else { &other.sparse };
             for (row, i, value) in lane.entries(self.padded) {
                 let (weighted, out) = (weight[row] * value, &mut out[i * stride..]);
-                out.iter_mut().zip(&other.dense).for_each(|(out, y)| *out += weighted * y[row]);
+                out.iter_mut().zip(other.dense.iter()).for_each(|(out, y)| *out += weighted * y[row]);
                 partners.iter().for_each(|y| out[y.columns[row] as usize] += weighted * y.values[row]);
             }
         }
@@ -275,8 +277,8 @@ impl Features {
     }
 
     /// Writes Mᵀ x for each row, one lane for each of the first columns of the row-major matrix M.
-    pub fn transform(&self, matrix: &[f64], stride: usize, out: &mut [Lane]) {
-        lanes::transform(self.padded, &self.dense, matrix, stride, out);
+    pub fn transform(&self, matrix: &[f64], stride: usize, products: &mut Products, out: &mut [Lane]) {
+        products.transform(self.padded, &self.dense, matrix, stride, out);
         for lane in &self.sparse {
             for (j, out) in out.iter_mut().enumerate() {
                 lane.entries(self.padded)
@@ -286,16 +288,32 @@ impl Features {
     }
 
     /// Writes xᵀ M y for each row, where y is the row of `other` and M is row-major.
-    pub fn form(&self, other: &Self, matrix: &[f64], stride: usize, scratch: &mut Vec<Lane>, out: &mut Lane) {
-        let images = lanes::reserve(scratch, other.dense.len());
-        self.transform(matrix, stride, images);
-        lanes::sum_of_products(self.padded, images, &other.dense, out);
+    pub fn form(&self, other: &Self, matrix: &[f64], stride: usize, scratch: &mut Scratch, out: &mut Lane) {
+        let images = scratch.images.resize(other.dense.len());
+        self.transform(matrix, stride, &mut scratch.products, images);
+        out.fill(0.0);
+        images
+            .iter()
+            .zip(other.dense.iter())
+            .for_each(|(image, y)| add_product(self.padded, out, 1.0, [image, y]));
         for (row, j, value) in other.sparse_entries() {
             let dense = self.dense.iter().enumerate().map(|(i, x)| x[row] * matrix[i * stride + j]);
             let sparse =
                 self.sparse.iter().map(|x| x.values[row] * matrix[x.columns[row] as usize * stride + j]);
             out[row] += value * dense.chain(sparse).sum::<f64>();
         }
+    }
+
+    /// Writes the rows to one lane for each column, which must hold zeros.
+    pub fn expand(&self, out: &mut [Lane]) {
+        out[..self.dense.len()].copy_from_slice(&self.dense);
+        self.sparse_entries().for_each(|(row, column, value)| out[column][row] += value);
+    }
+
+    /// The columns of a row that may be other than zero, in order, with their values.
+    pub fn entries(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
+        let sparse = self.sparse.iter().map(move |lane| (lane.columns[row] as usize, lane.values[row]));
+        self.dense.iter().map(move |lane| lane[row]).enumerate().chain(sparse)
     }
 
     fn sparse_entries(&self) -> impl Iterator<Item = (usize, usize, f64)> {

@@ -3,7 +3,6 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::expectation::{Expectations, place_of};
-use super::lanes::reserve;
 use super::sample::{Block, Sample, rows_times};
 use crate::Error;
 use crate::likelihood::passes::{BLOCK, Lane, for_rows};
@@ -87,7 +86,7 @@ impl Fitted<'_> {
     fn direct_influence(&self, block: &mut Block, sandwich: &Sandwich) {
         let (sample, k) = (&self.sample, self.sample.bases.len());
         let (own, expected, count) = (&block.derivatives, &block.expected, block.count);
-        let out = reserve(&mut block.spare, k + 1);
+        let out = block.spare.resize(k + 1);
         out.fill([0.0; BLOCK]);
         for (place, (a, b)) in sample.pairs() {
             let mut form = |matrix: &DMatrix<f64>| -> Lane {

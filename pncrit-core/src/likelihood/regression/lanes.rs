@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::likelihood::kernels::vectorize;
-use crate::likelihood::passes::{BLOCK, Lane, for_rows};
+use crate::kernels::{Kernels, Precision, add_product, dot, vectorize};
+use crate::likelihood::passes::{BLOCK, Lane, Lanes, for_rows};
 
 const VECTOR: usize = 8;
 
@@ -60,103 +60,117 @@ impl Picked<'_> {
     }
 }
 
-pub(super) fn reserve(scratch: &mut Vec<Lane>, lanes: usize) -> &mut [Lane] {
-    if scratch.len() < lanes {
-        scratch.resize(lanes, [0.0; BLOCK]);
+/// The weighted sum of a column, and its greatest distance from its first value.
+pub(super) fn summarise(values: &[f64], weights: Option<&[f64]>) -> (f64, f64) {
+    let (mut sum, mut reach, first) = (0.0, 0, values.first().copied().unwrap_or(0.0));
+    for (index, chunk) in values.chunks(2048).enumerate() {
+        sum += weights
+            .map_or_else(|| dot(chunk.len(), [chunk]), |all| dot(chunk.len(), [chunk, &all[2048 * index..]]));
+        // Non-negative numbers are ordered as their bits are, and a maximum of integers vectorises.
+        let distances = chunk.iter().map(move |value| (value - first).abs().to_bits());
+        reach = vectorize(
+            #[inline(always)]
+            move || distances.fold(reach, u64::max),
+        );
     }
-    &mut scratch[..lanes]
+    (sum, f64::from_bits(reach))
 }
 
-/// The weighted sum of a column, and its smallest and largest values.
-pub(super) fn summarise(values: &[f64], weights: Option<&[f64]>) -> (f64, f64, f64) {
-    let (mut sums, mut lows, mut highs) =
-        ([0.0; VECTOR], [f64::INFINITY; VECTOR], [f64::NEG_INFINITY; VECTOR]);
-    let (whole, rest) = values.as_chunks::<VECTOR>();
-    vectorize(
-        #[inline(always)]
-        || {
-            for vector in whole {
-                for i in 0..VECTOR {
-                    sums[i] += vector[i];
-                    lows[i] = if vector[i] < lows[i] { vector[i] } else { lows[i] };
-                    highs[i] = if vector[i] > highs[i] { vector[i] } else { highs[i] };
-                }
-            }
-        },
-    );
-    let sum = weights.map_or_else(
-        || sums.iter().chain(rest).sum(),
-        |weights| crate::likelihood::kernels::dot(weights, values),
-    );
-    let extreme = |lanes: [f64; VECTOR], pick: fn(f64, f64) -> f64| {
-        lanes.iter().chain(rest).copied().fold(lanes[0], pick)
-    };
-    (sum, extreme(lows, f64::min), extreme(highs, f64::max))
-}
-
+/// Adds Σ `coefficient(i)` × lane i, several lanes at a time so that `out` is read less often.
 #[inline(always)]
-fn vectors(lane: &Lane, rows: usize) -> &[[f64; VECTOR]] {
-    lane[..rows].as_chunks().0
-}
-
-#[inline(always)]
-fn dot(rows: usize, a: &Lane, b: &Lane) -> f64 {
-    let mut sums = [0.0; VECTOR];
-    for (a, b) in vectors(a, rows).iter().zip(vectors(b, rows)) {
-        for i in 0..VECTOR {
-            sums[i] += a[i] * b[i];
-        }
-    }
-    ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))
-}
-
-pub(super) fn add_dots(rows: usize, weight: &Lane, lanes: &[Lane], out: &mut [f64]) {
-    vectorize(
-        #[inline(always)]
-        || {
-            for (out, lane) in out.iter_mut().zip(lanes) {
-                *out += dot(rows, weight, lane);
-            }
-        },
-    );
-}
-
-pub(super) fn add_combination(rows: usize, coefficients: &[f64], lanes: &[Lane], out: &mut Lane) {
-    for (lane, &coefficient) in lanes.iter().zip(coefficients) {
-        for_rows!(row in rows, out = &mut *out => out[row] += coefficient * lane[row]);
-    }
-}
-
-pub(super) fn sum_of_products(rows: usize, left: &[Lane], right: &[Lane], out: &mut Lane) {
-    out.fill(0.0);
-    for (left, right) in left.iter().zip(right) {
-        for_rows!(row in rows, out = &mut *out => out[row] += left[row] * right[row]);
-    }
-}
-
-pub(super) fn add_products(
+pub(super) fn add_combination(
     rows: usize,
-    left: &[Lane],
-    right: &[Lane],
-    weight: &Lane,
-    scratch: &mut Vec<Lane>,
-    out: &mut [f64],
-    stride: usize,
+    coefficient: impl Fn(usize) -> f64,
+    lanes: &[Lane],
+    out: &mut Lane,
 ) {
-    let weighted = &mut reserve(scratch, 1)[0];
-    for (i, lane) in left.iter().enumerate() {
-        for_rows!(row in rows, weighted = &mut *weighted => weighted[row] = weight[row] * lane[row]);
-        let right = if std::ptr::eq(left, right) { &right[..=i] } else { right };
-        add_dots(rows, weighted, right, &mut out[i * stride..]);
+    let (fours, rest) = lanes.as_chunks::<4>();
+    for (index, [a, b, c, d]) in fours.iter().enumerate() {
+        let at = 4 * index;
+        let (ka, kb, kc, kd) =
+            (coefficient(at), coefficient(at + 1), coefficient(at + 2), coefficient(at + 3));
+        for_rows!(r in rows, out = &mut *out => out[r] += (ka * a[r] + kb * b[r]) + (kc * c[r] + kd * d[r]));
+    }
+    for (index, lane) in (4 * fours.len()..).zip(rest) {
+        add_product(rows, out, coefficient(index), [lane]);
     }
 }
 
-pub(super) fn transform(rows: usize, lanes: &[Lane], matrix: &[f64], stride: usize, out: &mut [Lane]) {
-    for (j, out) in out.iter_mut().enumerate() {
-        out.fill(0.0);
-        for (i, lane) in lanes.iter().enumerate() {
-            let entry = matrix[i * stride + j];
-            for_rows!(row in rows, out = &mut *out => out[row] += entry * lane[row]);
+/// The memory of the matrix kernels. A copy starts empty.
+#[derive(Default)]
+pub(super) struct Products {
+    kernels: Kernels<f64>,
+    matrix: Vec<f64>,
+    weight: Lanes,
+}
+
+impl Clone for Products {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+impl Products {
+    /// Adds Σ weight × left rightᵀ to a row-major matrix: only its lower triangle if the two are the same.
+    pub fn add_moment(
+        &mut self,
+        rows: usize,
+        weight: &Lane,
+        [left, right]: [&[Lane]; 2],
+        out: &mut [f64],
+        stride: usize,
+    ) {
+        let is_same = std::ptr::eq(left, right);
+        let length = |i: usize| if is_same { i + 1 } else { right.len() };
+        // The kernel works on whole blocks, and in tiles of several columns.
+        if left.len().min(right.len()) < 3 || rows < BLOCK / 3 {
+            for (i, lane) in left.iter().enumerate() {
+                (0..length(i)).for_each(|j| out[i * stride + j] += dot(rows, [weight, lane, &right[j]]));
+            }
+            return;
+        }
+        let padded = &mut self.weight.resize(1)[0];
+        padded[..rows].copy_from_slice(&weight[..rows]);
+        padded[rows..].fill(0.0);
+        self.matrix.clear();
+        self.matrix.resize((0..left.len()).map(length).sum(), 0.0);
+        let vectors = [left.as_flattened(), right.as_flattened()];
+        self.kernels
+            .moment(BLOCK, Precision::Full, Some(padded), &vectors, &[is_same])
+            .add(&mut self.matrix, 1.0);
+        let mut sums = self.matrix.iter();
+        for i in 0..left.len() {
+            out[i * stride..][..length(i)].iter_mut().zip(&mut sums).for_each(|(out, sum)| *out += sum);
         }
     }
+
+    /// Sets lane j of `out` to Σ M[i, j] × lane i, for a row-major M.
+    pub fn transform(
+        &mut self,
+        rows: usize,
+        lanes: &[Lane],
+        matrix: &[f64],
+        stride: usize,
+        out: &mut [Lane],
+    ) {
+        // The kernel's tables are not worth making for a few columns.
+        if lanes.len().min(out.len()) < 8 {
+            for (j, out) in out.iter_mut().enumerate() {
+                out.fill(0.0);
+                add_combination(rows, |i| matrix[i * stride + j], lanes, out);
+            }
+            return;
+        }
+        self.matrix.clear();
+        (0..lanes.len()).for_each(|i| self.matrix.extend_from_slice(&matrix[i * stride..][..out.len()]));
+        let product = self.kernels.product(out.len(), "i j, i r -> j r", &[lanes.len(), out.len(), BLOCK]);
+        product.set(out.as_flattened_mut(), 1.0, &self.matrix, lanes.as_flattened());
+    }
+}
+
+/// Working memory for the arithmetic on a block.
+#[derive(Clone, Default)]
+pub(super) struct Scratch {
+    pub products: Products,
+    pub images: Lanes,
 }

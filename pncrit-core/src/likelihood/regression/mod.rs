@@ -13,6 +13,7 @@ mod resample;
 mod sample;
 mod second_order;
 mod separation;
+mod sparse;
 mod summary;
 
 use std::sync::atomic::Ordering;
@@ -178,8 +179,9 @@ impl<'a> Regression<'a> {
         let (fitted, mut block) = self.fit(model, limit, divergence)?;
         let (sandwich, log_likelihood) = fitted.sandwich(&mut block)?;
         let mut warnings = fitted.warnings(&mut block, &sandwich);
+        let influence = fitted.influence(&mut block, &sandwich);
         let c2 = if has_second_order {
-            fitted.c2(&mut block, &sandwich)?
+            fitted.c2(block, &sandwich)?
         } else {
             warnings.push("The second-order term was left out, which usually understates the risk.".into());
             0.0
@@ -192,7 +194,7 @@ impl<'a> Regression<'a> {
             c1: sandwich.c1(),
             c2,
             effective_parameters: sandwich.effective_parameters(),
-            influence: fitted.influence(&mut block, &sandwich),
+            influence,
             log_likelihood: Some(log_likelihood),
             parameters: fitted.parameters(&sandwich, self.reported_as.as_ref()),
             warnings,

@@ -4,13 +4,11 @@ use nalgebra::DMatrix;
 
 use super::first_order::Fitted;
 use super::fit::MeanLikelihood;
-use super::lanes::reserve;
 use super::model::Rows;
 use super::sample::{Block, rows_times};
 use crate::expansion::Divergence;
 use crate::likelihood::Support;
-use crate::likelihood::kernels::dot;
-use crate::likelihood::passes::{BLOCK, Lane, Pass, for_rows};
+use crate::likelihood::passes::{BLOCK, Lane, Pass, dot, for_rows};
 use crate::likelihood::quadrature::{Quadrature, landmarks};
 use crate::likelihood::random::{Random, RowSampler};
 use crate::likelihood::refit::{LogRatio, Outcome, Refit, Refitter};
@@ -80,7 +78,7 @@ impl<'a> Resampler<'a> {
             } else {
                 block.load(sample, range, best);
             }
-            let (changes, moved) = reserve(&mut block.spare, 2 * k).split_at_mut(k);
+            let (changes, moved) = block.spare.resize(2 * k).split_at_mut(k);
             for a in 0..k {
                 changes[a].fill(0.0);
                 block.features[a].add_prediction(&self.error[sample.span(a)], &mut changes[a]);

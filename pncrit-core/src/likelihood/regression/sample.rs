@@ -7,13 +7,13 @@ use super::Regression;
 use super::basis::Basis;
 use super::design::Design;
 use super::features::Features;
-use super::lanes::{Picked, summarise};
+use super::lanes::{Picked, Scratch, summarise};
 use super::model::RowModel;
 use crate::Error;
 use crate::calculus::derivatives_below;
 use crate::likelihood::LikelihoodError;
 use crate::likelihood::error::{check_finite, check_length, check_parameters};
-use crate::likelihood::passes::{BLOCK, Lane, Pass, for_rows};
+use crate::likelihood::passes::{BLOCK, Lane, Lanes, Pass, for_rows};
 use crate::report::sample_size;
 
 pub(super) struct Sample<'a> {
@@ -108,11 +108,15 @@ impl<'a> Sample<'a> {
         (0..self.bases.len()).flat_map(|a| (0..=a).map(move |b| (a, b))).enumerate()
     }
 
+    /// The number of entries in a row that may be other than zero.
+    pub fn entries(&self) -> usize {
+        self.bases.iter().map(|basis| basis.matrix.entries()).sum()
+    }
+
     /// A pass over the block's choice of rows that does about one Gram matrix's work.
     pub fn pass(&self, block: &Block) -> Pass {
-        let entries: usize = self.bases.iter().map(|basis| basis.matrix.entries()).sum();
         match block.selection.len() {
-            0 => Pass { rows: self.response.len(), work: 50 + entries * entries / 2 },
+            0 => Pass { rows: self.response.len(), work: 50 + self.entries().pow(2) / 2 },
             rows => Pass { rows, work: 0 },
         }
     }
@@ -128,26 +132,27 @@ impl<'a> Sample<'a> {
 
 /// A block of rows with everything computed on it. Its buffers serve every pass.
 #[derive(Clone)]
+#[repr(C, align(64))]
 pub(super) struct Block {
-    /// The rows of a resample, which count once each. If it is empty the rows are the data's own.
-    selection: Vec<u32>,
-    pub range: Range<usize>,
-    /// The number of rows, rounded up to whole vectors.
-    pub count: usize,
     pub response: Lane,
     offset: Lane,
     /// Each row's share of the sample.
     pub share: Lane,
     /// 1 for a row with any weight, and otherwise 0.
     pub presence: Lane,
+    /// The rows of a resample, which count once each. If it is empty the rows are the data's own.
+    selection: Vec<u32>,
+    pub range: Range<usize>,
+    /// The number of rows, rounded up to whole vectors.
+    pub count: usize,
     pub features: Vec<Features>,
-    pub predictors: Vec<Lane>,
+    pub predictors: Lanes,
     /// The log-likelihood and its derivatives in the predictors.
-    pub derivatives: Vec<Lane>,
+    pub derivatives: Lanes,
     /// Expectations under the model.
-    pub expected: Vec<Lane>,
-    pub spare: Vec<Lane>,
-    pub scratch: Vec<Lane>,
+    pub expected: Lanes,
+    pub spare: Lanes,
+    pub scratch: Scratch,
 }
 
 /// The block's rows with every output multiplied by one of its lanes. A macro, so that the other
@@ -166,7 +171,7 @@ pub(super) use rows_times;
 
 impl Block {
     pub fn new(sample: &Sample<'_>) -> Box<Self> {
-        let (k, lanes) = (sample.bases.len(), |count| vec![[0.0; BLOCK]; count]);
+        let k = sample.bases.len();
         Box::new(Self {
             selection: Vec::new(),
             range: 0..0,
@@ -176,11 +181,11 @@ impl Block {
             share: [0.0; BLOCK],
             presence: [0.0; BLOCK],
             features: sample.bases.iter().map(|basis| Features::new(&basis.matrix)).collect(),
-            predictors: lanes(k),
-            derivatives: lanes(derivatives_below(5, k)),
-            expected: Vec::new(),
-            spare: Vec::new(),
-            scratch: Vec::new(),
+            predictors: Lanes::new(k),
+            derivatives: Lanes::new(derivatives_below(5, k)),
+            expected: Lanes::default(),
+            spare: Lanes::default(),
+            scratch: Scratch::default(),
         })
     }
 
@@ -229,7 +234,7 @@ impl Block {
     /// Adds the sum over the rows of `weight` times the outer product of two predictors' features to
     /// their block of a row-major matrix of all parameters.
     pub fn add_products(
-        (features, scratch): (&[Features], &mut Vec<Lane>),
+        (features, scratch): (&[Features], &mut Scratch),
         sample: &Sample<'_>,
         (a, b): (usize, usize),
         weight: &Lane,
@@ -239,13 +244,13 @@ impl Block {
         features[a].add_products(
             &features[b],
             weight,
-            scratch,
+            &mut scratch.products,
             &mut matrix[sample.starts[a] * p + sample.starts[b]..],
             p,
         );
     }
 
     pub fn total(&self, lane: &Lane) -> f64 {
-        summarise(&lane[..self.count], None).0
+        crate::kernels::dot(self.count, [lane])
     }
 }

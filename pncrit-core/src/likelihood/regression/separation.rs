@@ -6,7 +6,6 @@
 
 use super::basis::Basis;
 use super::design::{Columns, Indicators};
-use super::lanes::reserve;
 use super::model::Rows;
 use super::sample::{Block, Sample, rows_times};
 use crate::likelihood::Support;
@@ -46,7 +45,7 @@ pub(super) fn screen(
         block.features[0].add_prediction(&direction[sample.span(0)], &mut moves);
         sample.model.to_second_order(rows_times!(block.presence), &mut block.derivatives);
         present.copy_from_slice(&block.derivatives[0]);
-        let far = reserve(&mut block.spare, block.predictors.len());
+        let far = block.spare.resize(block.predictors.len());
         far.copy_from_slice(&block.predictors);
         far[0] = moves.map(|change| FAR.copysign(change));
         sample

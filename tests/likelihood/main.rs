@@ -1,0 +1,9 @@
+//! Regressions and log-densities, through the public interface.
+
+mod awkward;
+mod closed_forms;
+mod densities;
+mod oracle;
+mod regressions;
+mod separation;
+mod support;
