@@ -108,6 +108,15 @@ fn aliased_columns_are_dropped_and_named() {
 }
 
 #[test]
+fn rounding_that_centring_has_hidden_can_be_declared() {
+    let milliseconds: Vec<f64> = uniforms(1, 30).iter().map(|u| (u * 1e4).round()).collect();
+    let seconds: Vec<f64> = milliseconds.iter().map(|ms| (ms + 1.7e12) / 1e3 - 1.7e9).collect();
+    let (y, mut columns) = (normals(2, 30), design(30, &[&milliseconds, &seconds]));
+    assert_eq!(normal(&y, &columns).unwrap().p, 4);
+    assert_eq!(normal(&y, columns.rounded(1.7e8)).unwrap().p, 3);
+}
+
+#[test]
 fn coefficients_can_be_reported_in_other_columns() {
     let (x, y) = (normals(1, 50), normals(2, 50));
     let centred: Vec<f64> = x.iter().map(|x| x - 3.0).collect();
@@ -180,6 +189,7 @@ fn bad_input_is_named() {
         (normal(&y, Design::new(4).indicators("site", codes)), Some(3), "`site`"),
         (normal(&y, &design(4, &[&x[..3]])), None, "x1 has length 3"),
         (normal(&y, &design(4, &[&x, &[0.0, 0.0, 1.0, 7.0]])), None, "too few"),
+        (normal(&y.map(|y| y * 1e200), &columns), None, "rescale"),
         (normal(&[], &design(0, &[])), None, "no rows"),
         (Regression::new(&y, &Design::new(4)).assess(&Poisson, &options), None, "no free parameter"),
         (data.clone().predictor(1, &columns).assess(&Poisson, &options), None, "number of predictors"),

@@ -51,6 +51,8 @@ pub enum LikelihoodError {
         levels: Vec<String>,
         /// The number of rows predicted perfectly.
         rows: usize,
+        /// The first of them.
+        first_row: usize,
         /// Whether that is every row.
         is_complete: bool,
     },

@@ -150,12 +150,14 @@ impl<'a, 'w> Builder<'a, 'w> {
         let products = DMatrix::from_fn(width, width, |i, j| sum(places[i], places[j]) / total_weight);
         let mut to_design = DMatrix::zeros(width, width);
         let (mut spreads, mut magnitudes) = (Vec::with_capacity(width), Vec::with_capacity(width));
+        let mut roundings =
+            design.groups.iter().flat_map(|group| std::iter::repeat_n(group.rounding, group.width()));
         for (j, column) in columns.iter().enumerate() {
             to_design[(intercept.unwrap_or(j), j)] = -column.shift * column.scale;
             to_design[(j, j)] = column.scale;
             let spread = products[(j, j)].sqrt() / column.scale;
             spreads.push(if Some(j) == intercept { 0.0 } else { column.scale.recip() });
-            magnitudes.push(spread + column.shift.abs());
+            magnitudes.push((spread + column.shift.abs()) * roundings.next().unwrap_or(1.0));
         }
         let (kept, gram) = (Vec::with_capacity(width), Cholesky::with_capacity(width));
         let mut builder = Self {

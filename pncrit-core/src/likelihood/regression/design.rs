@@ -47,6 +47,8 @@ impl Indicators<'_> {
 pub(super) struct Group<'a> {
     pub term: Cow<'static, str>,
     pub columns: Columns<'a>,
+    /// How many times coarser than their size suggests the values were rounded.
+    pub rounding: f64,
 }
 
 #[derive(Debug, Clone)]
@@ -121,6 +123,15 @@ impl<'a> Design<'a> {
         self.push(term.into().into(), Columns::Indicators(indicators))
     }
 
+    /// Says that the columns added last were computed from numbers this many times larger, as when a
+    /// variable was centred first. Their rounding errors are then not mistaken for a new direction.
+    pub fn rounded(&mut self, factor: f64) -> &mut Self {
+        if let Some(group) = self.groups.last_mut() {
+            group.rounding = factor.max(1.0);
+        }
+        self
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.rows
@@ -144,7 +155,7 @@ impl<'a> Design<'a> {
     /// Checks lengths and codes. Values are checked when they are first read.
     pub(super) fn check_shape(&self, rows: usize) -> Result<(), Error> {
         check_length("the design", self.rows, rows)?;
-        for Group { term, columns } in &self.groups {
+        for Group { term, columns, .. } in &self.groups {
             match columns {
                 Columns::Intercept => {}
                 Columns::Numeric { name, values } => check_length(name, values.len(), rows)?,
@@ -172,7 +183,7 @@ impl<'a> Design<'a> {
     }
 
     fn push(&mut self, term: Cow<'static, str>, columns: Columns<'a>) -> &mut Self {
-        self.groups.push(Group { term, columns });
+        self.groups.push(Group { term, columns, rounding: 1.0 });
         self
     }
 }

@@ -239,11 +239,19 @@ impl<'a> Regression<'a> {
                 _ => drop(unneeded.pop()),
             }
         }
-        let Culprits { terms, levels, rows, is_complete, .. } = culprits;
+        let Culprits { terms, levels, rows, first_row, is_complete, .. } = culprits;
         if terms.is_empty() && is_complete {
             return Error::ConstantData { what: format!("`{}`", self.name) };
         }
-        LikelihoodError::Separation { response: self.name.into(), terms, levels, rows, is_complete }.into()
+        LikelihoodError::Separation {
+            response: self.name.into(),
+            terms,
+            levels,
+            rows,
+            first_row,
+            is_complete,
+        }
+        .into()
     }
 
     fn designs(&self, predictors: usize) -> Result<Vec<&Design<'a>>, Error> {

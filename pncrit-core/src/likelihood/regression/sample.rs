@@ -58,6 +58,10 @@ impl<'a> Sample<'a> {
             links.iter_mut().zip(offset).for_each(|(link, offset)| *link -= offset);
         }
         let (first, projection) = Basis::with_projection(designs[0], weights, ("link", links))?;
+        // Fourth derivatives in a location grow as the fourth power of its scale.
+        if projection.spread > 0.0 && !(1e-60..1e60).contains(&projection.spread) {
+            return Err(Error::Overflow { what: format!("a power of the residuals of `{name}`") });
+        }
         let mut others = vec![0.0; designs.len() - 1];
         model.start(centre, projection.spread, &mut others);
 

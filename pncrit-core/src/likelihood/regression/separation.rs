@@ -25,6 +25,7 @@ pub(super) struct Culprits {
     /// The levels of those terms whose rows all move.
     pub levels: Vec<String>,
     pub rows: usize,
+    pub first_row: usize,
     pub is_complete: bool,
 }
 
@@ -112,7 +113,8 @@ impl Culprits {
         let terms = terms_of(&columns);
 
         let counted = |row: &usize| sample.weights.is_none_or(|weights| weights[*row] > 0.0);
-        let rows = (0..staying.len()).filter(counted).filter(|&row| staying[row] == 0.0).count();
+        let moving = || (0..staying.len()).filter(counted).filter(|&row| staying[row] == 0.0);
+        let (rows, first_row) = (moving().count(), moving().next().unwrap_or(0));
         let mut levels = Vec::new();
         for group in design.groups.iter().filter(|group| terms.iter().any(|term| *term == group.term)) {
             let Columns::Indicators(Indicators { names, codes, values: None, reference }) = &group.columns
@@ -126,6 +128,13 @@ impl Culprits {
             let moving = names.iter().chain(reference).zip(all_move).filter(|(_, all)| *all == Some(true));
             levels.extend(moving.map(|(name, _)| name.clone()));
         }
-        Self { by_importance, terms, levels, rows, is_complete: staying.iter().all(|&weight| weight == 0.0) }
+        Self {
+            by_importance,
+            terms,
+            levels,
+            rows,
+            first_row,
+            is_complete: staying.iter().all(|&weight| weight == 0.0),
+        }
     }
 }

@@ -14,11 +14,9 @@ crate::contractions! {
     tensor axes[p, p];
     tensor full[p, p, p]: symmetric;
     tensor partial[p, p, p]: symmetric(0, 1);
-    tensor turn_full[p, p, p]: symmetric;
-    tensor turn_partial[p, p, p]: symmetric(0, 1);
 
-    fn turn_full[i,j,k] = full[a,b,c] * axes[a,i] * axes[b,j] * axes[c,k];
-    fn turn_partial[i,j,k] = partial[a,b,c] * axes[a,i] * axes[b,j] * axes[c,k];
+    fn turn_full[i,j,k]: symmetric = full[a,b,c] * axes[a,i] * axes[b,j] * axes[c,k];
+    fn turn_partial[i,j,k]: symmetric(0, 1) = partial[a,b,c] * axes[a,i] * axes[b,j] * axes[c,k];
 }
 
 impl Fitted<'_> {
