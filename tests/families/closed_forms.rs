@@ -195,3 +195,25 @@ fn the_standard_error_matches_the_spread_of_the_risk() {
         histogram(&squares, &binning, &Options::default()).unwrap().report
     });
 }
+
+#[test]
+fn a_population_that_is_the_model_itself() {
+    use pncrit::tensor::{Symmetry, Tensor};
+    let mut population = Population::default();
+    // The last size is large enough to be split between threads.
+    for p in [1, 4, 13, 4, 83] {
+        let total: f64 = (0..=p).map(|cell| (2 + cell % 5) as f64).sum();
+        let share = |index: usize| (2 + (index + 1) % 5) as f64 / total;
+        let theta: Vec<f64> = (0..p).map(|index| (share(index) * total / 2.0).ln()).collect();
+        let moment = |index: &[usize]| {
+            let at = |cell: usize| index.iter().map(|&i| f64::from(i == cell) - share(i)).product::<f64>();
+            (0..p).map(|cell| share(cell) * at(cell)).sum::<f64>() + 2.0 / total * at(p)
+        };
+        let [g, k3] =
+            [2, 3].map(|order| Tensor::from_fn(&vec![p; order], Symmetry::full(order), moment).unwrap());
+        let terms = population.terms(&Categorical(p), &theta, &g, &k3).unwrap();
+        let reciprocals = total / 2.0 + (0..p).map(|index| share(index).recip()).sum::<f64>();
+        assert_relative_eq!(terms.c1, p as f64 / 2.0, max_relative = 1e-10);
+        assert_relative_eq!(terms.c2(Reverse), (reciprocals - 1.0) / 12.0, max_relative = 1e-10);
+    }
+}

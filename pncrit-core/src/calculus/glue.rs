@@ -94,7 +94,7 @@ pub trait HasTwin {}
 
 impl NoTwin {
     /// Cannot be called.
-    pub fn differentiable<A: Algebra + HasTwin>(_arguments: impl Sized) -> Number<A> {
+    pub fn differentiable<A: Algebra>(_arguments: impl HasTwin) -> Number<A> {
         f64::NAN.into()
     }
 }

@@ -30,6 +30,11 @@ crate::contractions! {
             * (G[k,s] * G[u,v] + G[k,u] * G[s,v] + G[k,v] * G[s,u]);
     }
 
+    /// With the fourth derivative of Ψ as a callback.
+    binding contracted {
+        tensor K4s[p, p, p, p]: symmetric, operator;
+    }
+
     /// In the frame where Gt is the identity and G is diagonal.
     binding whitened {
         tensor Gt[p, p]: identity;
@@ -37,9 +42,7 @@ crate::contractions! {
     }
 
     /// Whitened, with the fourth derivative of Ψ as a callback.
-    binding differentiated: whitened {
-        tensor K4s[p, p, p, p]: symmetric, operator;
-    }
+    binding differentiated: whitened, contracted {}
 
     /// Whitened, with the data as rows.
     binding observed: whitened {

@@ -12,8 +12,8 @@ use super::sample::View;
 use super::{Divergence, DrawsError, Frame, Sample};
 use crate::tensor::{Precision, Workspace};
 
-/// With this many effective draws for each statistic, a batch's bias is 1/N to within a few percent.
-const AMPLE_DRAWS: f64 = 100.0;
+/// With this many effective draws for each statistic, a batch's bias is close to proportional to 1/N.
+const AMPLE_DRAWS: f64 = 30.0;
 /// The fewest effective draws for each statistic, and for each batch in the slowest direction.
 const FEWEST_DRAWS: usize = 5;
 /// Reweighting may leave no less than this share of the draws' information.
@@ -93,12 +93,26 @@ pub(crate) fn expand<'a, 'b>(
     workspace: &mut Workspace,
     data: Sample<'a>,
     draws: Sample<'b>,
+    options: &DrawsOptions,
+) -> Result<(DrawsExpansion, Framed<'a, 'b>), DrawsError> {
+    let (mut data, draws) = views(data, draws)?;
+    data.centre(workspace)?;
+    let target = &data.origin - &draws.origin + &data.shift;
+    expand_views(workspace, data, draws, &target, options)
+}
+
+/// As [`expand`], where `target` is the data's mean less the draws' origin.
+pub(crate) fn expand_views<'a, 'b>(
+    workspace: &mut Workspace,
+    data: View<'a>,
+    mut draws: View<'b>,
+    target: &RowDVector<f64>,
     &DrawsOptions { divergence, batches, precision }: &DrawsOptions,
 ) -> Result<(DrawsExpansion, Framed<'a, 'b>), DrawsError> {
     if !(10..=1000).contains(&batches) {
         return Err(DrawsError::Batches { batches });
     }
-    let (mut data, mut draws) = views(data, draws)?;
+
     let (p, len) = (draws.p(), draws.len);
     let needed = FEWEST_DRAWS * p.max(batches);
     let enough = |effective: f64, needed: usize| match effective >= needed as f64 {
@@ -106,9 +120,7 @@ pub(crate) fn expand<'a, 'b>(
         false => Err(DrawsError::TooFewDraws { effective, needed }),
     };
     enough(len as f64, needed)?;
-    data.centre(workspace)?;
-    let target = &data.origin - &draws.origin + &data.shift;
-    let effective_weights = reweight(workspace, &mut draws, &target)?;
+    let effective_weights = reweight(workspace, &mut draws, target)?;
 
     let edge = |batch: usize| batch * len / batches;
     // The variance of the mean along each whitened axis is one over the effective number of draws.
@@ -137,7 +149,7 @@ pub(crate) fn expand<'a, 'b>(
     let mut on_windows = |kept: usize| {
         let on_window = |batch: usize| {
             let mut window = draws.window(edge(batch), edge(batch + kept) - edge(batch));
-            reweight(workspace, &mut window, &target)?;
+            reweight(workspace, &mut window, target)?;
             Ok(coefficients(workspace, window)?.0)
         };
         Ok::<_, DrawsError>((kept, (0..batches).map(on_window).collect::<Result<Vec<_>, DrawsError>>()?))

@@ -44,3 +44,16 @@ pub enum DrawsError {
     #[error(transparent)]
     Tensor(#[from] TensorError),
 }
+
+impl DrawsError {
+    /// The same error, where the statistics were the `kept` ones of a longer list.
+    pub(crate) fn renumbered(mut self, kept: &[usize]) -> Self {
+        if let Self::NonFinite { statistic, .. }
+        | Self::Collinear { statistic, .. }
+        | Self::TooFar { statistic, .. } = &mut self
+        {
+            *statistic = kept[*statistic];
+        }
+        self
+    }
+}

@@ -6,6 +6,7 @@ mod divergence;
 pub(crate) mod draws;
 mod error;
 pub(crate) mod frame;
+pub(crate) mod influence;
 pub(crate) mod plug_in;
 pub(crate) mod sample;
 pub mod theorem1;

@@ -6,7 +6,7 @@ use super::FamilyError;
 use super::cumulants::{Expansion, expand};
 use super::model::{Family, name_or};
 use super::newton::{LogPartition, Solver, Taped};
-use super::sample::{Rows, Sample};
+use super::sample::{Observed, Rows};
 use crate::Error;
 use crate::calculus::Tape;
 use crate::report::{Estimate, Options, Parameter, Report};
@@ -61,24 +61,24 @@ pub fn fit<M: Family, R: Borrow<M::Observation> + Sync>(
     let rows = Rows::check(model, model.dimension(), data, weights)?;
     let adapted = if start.is_none() { model.adapted(rows.iter())? } else { None };
     let model = adapted.as_ref().unwrap_or(model);
-    let evaluate = |block, columns: &mut [f64]| rows.evaluate(model, block, columns);
-    let sample = Sample::new(&rows, &evaluate, &|| model.statistic_names())?;
+    let evaluate = |block, columns: &mut [f64], stride| rows.evaluate(model, block, columns, stride);
+    let sample = Observed::new(&rows, &evaluate, &|| model.statistic_names())?;
     let log_base_measure = rows.total("the log base measure", |x| model.log_base_measure(x))?;
 
     let mut tape = Tape::default();
     let solver = maximise(model, &mut tape, &sample.mean, start)?;
     let divergence = options.divergence.unwrap_or_default();
-    let Expansion { c1, c2, influence, directions, variances } =
-        expand(&mut tape, &solver.covariance, &sample, divergence)?;
+    let Expansion { c1, c2, influence, frame } = expand(&mut tape, &solver.covariance, &sample, divergence)?;
 
     let size = rows.n as f64;
     let names = model.parameter_names();
-    let moments = tape
-        .propagate(&solver.theta, &directions, &variances, |theta| model.differentiable_parameters(theta));
+    let (directions, variances) = (frame.directions().as_slice(), frame.variances().packed());
+    let moments =
+        tape.propagate(&solver.theta, directions, variances, |theta| model.differentiable_parameters(theta));
     let parameters = moments.into_iter().enumerate().map(|(index, (estimate, variance))| Parameter {
         name: name_or(&names, index, "parameter"),
         estimate,
-        robust_se: (variance / size).sqrt(),
+        robust_se: (variance.abs() / size).sqrt(),
     });
     let exponent: f64 = solver.theta.iter().zip(&sample.mean).map(|(theta, mean)| theta * mean).sum();
     let estimate = Estimate {
@@ -112,7 +112,7 @@ pub(crate) fn maximise<M: Family>(
         return Err(Error::LengthMismatch { what: "the starting point".into(), expected: mean.len(), found });
     }
     if start.is_some_and(|start| !psi.value(start).is_finite()) {
-        return Err(FamilyError::StartOutsideDomain.into());
+        return Err(FamilyError::OutsideDomain.into());
     }
     let mut solver = Solver::new(mean.len());
     match solver.solve(&mut psi, mean, first) {

@@ -1,68 +1,163 @@
-//! Corollary 1 for a family: the data's cumulants from its rows, and the model's from Ψ.
+//! Corollary 1 for a family, with the model's cumulants from the derivatives of Ψ.
 
-use nalgebra::{DMatrix, DVector};
+use std::cell::RefCell;
 
-use super::sample::Sample;
+use nalgebra::DMatrix;
+
+use super::FamilyError;
+use super::model::Family;
+use super::sample::{MAX_PARAMETERS, Observed, too_many_parameters};
 use crate::Error;
 use crate::calculus::Tape;
-use crate::expansion::Divergence;
+use crate::expansion::corollary1::terms;
+use crate::expansion::frame::whitening;
+use crate::expansion::{Divergence, Frame, influence};
 use crate::report::Influence;
+use crate::tensor::{Pairing, Symmetry, Tensor, Workspace};
+
+/// Up to this many statistics a workspace is small, and each thread keeps one between assessments.
+const KEPT_WORKSPACE: usize = 32;
 
 /// The coefficients of the risk, and the frame in which they were found.
 pub struct Expansion {
     pub c1: f64,
     pub c2: f64,
     pub influence: Influence,
-    /// Column-major directions in θ, along which the estimate varies independently.
-    pub directions: Vec<f64>,
-    /// n times its variance along each.
-    pub variances: Vec<f64>,
+    pub frame: Frame,
 }
 
 /// The expansion at the θ that is on the tape, where Ψ″ is `covariance`.
 pub fn expand(
     tape: &mut Tape,
     covariance: &[f64],
-    sample: &Sample<'_>,
+    observed: &Observed<'_>,
     divergence: Divergence,
 ) -> Result<Expansion, Error> {
-    let p = sample.mean.len();
-    let mut centred = DMatrix::zeros(sample.rows, p);
-    sample.fill(0..sample.rows, centred.as_mut_slice());
-    let shares =
-        DVector::from_fn(sample.rows, |row, _| sample.weights.map_or(1.0, |w| w[row]) / sample.n as f64);
-    let overflow = || Error::Overflow { what: "the covariance of the statistics".into() };
-    let root = DMatrix::from_column_slice(p, p, covariance).cholesky().ok_or_else(overflow)?.unpack();
-    let whitening = root.solve_lower_triangular(&DMatrix::identity(p, p)).ok_or_else(overflow)?.transpose();
-    let white = centred * &whitening;
-    let weighted = DMatrix::from_fn(p, sample.rows, |j, row| white[(row, j)] * shares[row]);
-    let eigen = (weighted * &white).try_symmetric_eigen(f64::EPSILON, 1000 * p).ok_or_else(overflow)?;
-    let (directions, y) = (whitening * &eigen.eigenvectors, white * &eigen.eigenvectors);
-    let variances: Vec<f64> = eigen.eigenvalues.iter().map(|value| value.max(0.0)).collect();
-
-    let mut third = vec![0.0; p * (p + 1) * (p + 2) / 6];
-    let t3 = 3.0 * tape.third_and_fourth(directions.as_slice(), &variances, &mut third);
-    let (mut t1, mut t2, mut trace) = (0.0, 0.0, DVector::<f64>::zeros(p));
-    for (i, j, k) in (0..p * p * p).map(|index| (index / p / p, index / p % p, index % p)) {
-        let mut sorted = [i, j, k];
-        sorted.sort_unstable();
-        let [c, b, a] = sorted;
-        let entry = third[a * (a + 1) * (a + 2) / 6 + b * (b + 1) / 2 + c];
-        t1 += entry
-            * (0..sample.rows).map(|row| shares[row] * y[(row, i)] * y[(row, j)] * y[(row, k)]).sum::<f64>();
-        t2 += 2.0 * variances[i] * variances[j] * entry * entry;
-        trace[k] += if i == j { variances[i] * entry } else { 0.0 };
+    thread_local! {
+        static WORKSPACE: RefCell<Workspace> = RefCell::default();
     }
-    t2 += trace.norm_squared();
-    let c2 = match divergence {
-        Divergence::Forward => (-8.0 * t1 + 9.0 * t2 - 3.0 * t3) / 24.0,
-        Divergence::Reverse => (-4.0 * t1 + 3.0 * t2 - t3) / 24.0,
-    };
-    let c1 = 0.5 * variances.iter().sum::<f64>();
-    let values = DVector::from_fn(sample.rows, |row, _| {
-        0.5 * (y.row(row).norm_squared() - y.row(row).tr_dot(&trace)) - c1
+    let p = observed.mean.len();
+    let mut workspace = if p <= KEPT_WORKSPACE { WORKSPACE.take() } else { Workspace::new() };
+    let whitening = whitening(&DMatrix::from_column_slice(p, p, covariance))?;
+    let expansion = observed.with_view(|mut data| {
+        data.rotate(&whitening);
+        let (frame, axes) = Frame::diagonalising(&whitening, data.centre(&mut workspace)?.covariance)?;
+        data.rotate(&axes);
+        let (variances, mut third) = (frame.variances(), Tensor::zeros(&[p; 3], Symmetry::full(3))?);
+        let fourth = third
+            .update(|third| tape.third_and_fourth(frame.directions().as_slice(), variances.packed(), third));
+        // In this frame the formula contracts K4s with G twice, which the same sweeps have just done.
+        let operator = |_: &[Pairing<'_, f64>]| fourth;
+        let terms = data.with_rows(|data| {
+            terms::fitted(
+                &mut workspace,
+                terms::fitted::Inputs { G: variances, K3s: &third, K4s: &operator, data: &data },
+            )
+        })?;
+        let influence = influence::with_cumulant(&mut workspace, &data, variances, &third)?;
+        Ok(Expansion { c1: terms.c1, c2: terms.c2(divergence), influence, frame })
     });
-    let [mean, square, cube] = [1, 2, 3].map(|power| values.map(|value| value.powi(power)).dot(&shares));
-    let influence = Influence::from_moments(mean, square, cube);
-    Ok(Expansion { c1, c2, influence, directions: directions.data.into(), variances })
+    if p <= KEPT_WORKSPACE {
+        WORKSPACE.set(workspace);
+    }
+    expansion
+}
+
+/// Corollary 1 at a known θ, from the truth's cumulants instead of data. It keeps its memory, so a
+/// repeated call of the same size allocates nothing.
+#[derive(Default)]
+pub struct Population {
+    tape: Tape,
+    workspace: Workspace,
+    /// Ψ″ and Ψ‴.
+    cumulants: Option<[Tensor; 2]>,
+    matrix: Vec<f64>,
+    vector: Vec<f64>,
+}
+
+impl Population {
+    /// The terms of the risk of a family whose best member is `theta`, when the statistics truly have this
+    /// `covariance` and `third` cumulant. Both are symmetric tensors.
+    ///
+    /// # Errors
+    /// If the sizes differ, `theta` is outside the domain, or Ψ″ is not positive definite there.
+    pub fn terms<M: Family>(
+        &mut self,
+        model: &M,
+        theta: &[f64],
+        covariance: &Tensor,
+        third: &Tensor,
+    ) -> Result<terms::Outputs<f64>, Error> {
+        let (p, expected) =
+            (theta.len(), model.dimension().or(covariance.sizes().first().copied()).unwrap_or(0));
+        match p {
+            _ if p != expected => {
+                return Err(Error::LengthMismatch { what: "θ".into(), expected, found: p });
+            }
+            0 => return Err(FamilyError::NoStatistics.into()),
+            1..=MAX_PARAMETERS => {}
+            _ => return Err(too_many_parameters(p)),
+        }
+        if !(model.in_domain(theta)
+            && self.tape.record(theta, |theta| model.differentiable_log_partition(theta)).is_finite())
+        {
+            return Err(FamilyError::OutsideDomain.into());
+        }
+        self.recorded_terms(p, covariance, third)
+    }
+
+    fn recorded_terms(
+        &mut self,
+        p: usize,
+        covariance: &Tensor,
+        third: &Tensor,
+    ) -> Result<terms::Outputs<f64>, Error> {
+        let Self { tape, workspace, cumulants, matrix, vector } = self;
+        let [model_second, model_third] = match cumulants {
+            Some(kept) if matrix.len() == p * p => kept,
+            _ => cumulants.insert([
+                Tensor::zeros(&[p; 2], Symmetry::full(2))?,
+                Tensor::zeros(&[p; 3], Symmetry::full(3))?,
+            ]),
+        };
+        matrix.resize(p * p, 0.0);
+        vector.resize(p, 0.0);
+        tape.hessian(matrix);
+        model_second.update(|packed| {
+            let lower = matrix.chunks(p).enumerate().flat_map(|(i, row)| &row[..=i]);
+            lower.enumerate().for_each(|(index, &entry)| packed[index] = entry);
+        });
+        model_third.update(|packed| tape.third(packed));
+        let parts = RefCell::new((tape, matrix, vector));
+        // Both of the formula's matrices are AGA.
+        let operator = |pairings: &[Pairing<'_, f64>]| {
+            let (tape, directions, weights) = &mut *parts.borrow_mut();
+            directions.copy_from_slice(pairings[0].matrix);
+            factorise(directions, weights);
+            tape.fourth(directions, weights)
+        };
+        let inputs = terms::contracted::Inputs {
+            G: covariance,
+            Gt: model_second,
+            K3: third,
+            K3s: model_third,
+            K4s: &operator,
+        };
+        Ok(terms::contracted(workspace, inputs)?)
+    }
+}
+
+/// Overwrites a semi-definite matrix with directions v, one after another, such that it was Σ weight v vᵀ.
+fn factorise(matrix: &mut [f64], weights: &mut [f64]) {
+    let p = weights.len();
+    (0..p).for_each(|k| weights[k] = matrix[k * p + k]);
+    for k in 0..p {
+        let (direction, later) = matrix[k * p..].split_at_mut(p);
+        weights[k] = if direction[k].abs() > 1e-14 * weights[k].abs() { direction[k].recip() } else { 0.0 };
+        direction[..k].fill(0.0);
+        for (i, row) in (k + 1..).zip(later.chunks_mut(p)) {
+            let multiplier = weights[k] * direction[i];
+            row[i..].iter_mut().zip(&direction[i..]).for_each(|(entry, above)| *entry -= multiplier * above);
+        }
+    }
 }

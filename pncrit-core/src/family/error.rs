@@ -26,9 +26,9 @@ pub enum FamilyError {
          the model a `fn start`"
     )]
     NoStart,
-    /// The starting point that the caller gave is not a member of the family.
-    #[error("the starting point is outside the domain of the log-partition")]
-    StartOutsideDomain,
+    /// The θ that the caller gave is not a member of the family.
+    #[error("the θ given is outside the domain of the log-partition")]
+    OutsideDomain,
     /// The quadratic family's Hessian is not a covariance matrix.
     #[error("the Hessian of a quadratic family must be symmetric and positive definite")]
     NotACovariance,
@@ -65,7 +65,7 @@ pub enum FamilyError {
 
 fn advice(gap: &Option<(f64, f64)>) -> String {
     let advise = |(low, high)| {
-        format!(": none lies between {low} and {high}, so use equal counts or remove the outliers")
+        format!(": none lies between {low:?} and {high:?}, so use equal counts or remove the outliers")
     };
     gap.map(advise).unwrap_or_default()
 }

@@ -78,7 +78,8 @@ pub fn histogram(values: &[f64], binning: &Binning, options: &Options) -> Result
     let edges: Vec<f64> = (0..=bins).map(|k| ruler.edge(k, bins, starts[k])).collect();
     let counts: Vec<f64> = starts.windows(2).map(|ends| (ends[1] - ends[0]) as f64).collect();
 
-    let name = |k: usize| format!("[{}, {}{}", edges[k], edges[k + 1], if k + 1 == bins { ']' } else { ')' });
+    let name =
+        |k: usize| format!("[{:?}, {:?}{}", edges[k], edges[k + 1], if k + 1 == bins { ']' } else { ')' });
     let mut estimate = table::estimate(&counts, &name, "bin", options)?;
     let occupied = counts.iter().zip(edges.windows(2)).filter(|(count, _)| **count > 0.0);
     let log_widths: f64 = occupied.map(|(count, ends)| count * (ends[1] - ends[0]).ln()).sum();
@@ -87,9 +88,9 @@ pub fn histogram(values: &[f64], binning: &Binning, options: &Options) -> Result
     estimate.fingerprint = Some(Fingerprint::of(values, None));
     let counts = counts.iter().map(|&count| count as u64).collect();
     if let Some((below, above)) = ruler.chasm().filter(|_| binning.bins.is_none()) {
-        estimate
-            .warnings
-            .push(format!("No value lies between {below} and {above}, which limits bins of equal width."));
+        estimate.warnings.push(format!(
+            "No value lies between {below:?} and {above:?}, which limits bins of equal width."
+        ));
     }
     Ok(Histogram { report: Report::new(estimate, options)?, edges, counts })
 }

@@ -15,6 +15,7 @@ pub use assess::{Fit, assess, assess_with, fit};
 pub use builtin::{
     Bernoulli, Beta, Dirichlet, Exponential, Gamma, MultivariateNormal, Normal, Poisson, Quadratic,
 };
+pub use cumulants::Population;
 pub use error::FamilyError;
 pub use histogram::{Binning, Histogram, MAX_BINS, Spacing, histogram};
 pub(crate) use model::name_or;

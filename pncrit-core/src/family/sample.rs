@@ -3,11 +3,14 @@
 use std::borrow::Borrow;
 use std::ops::Range;
 
+use nalgebra::DMatrix;
 use smallvec::SmallVec;
 
 use super::FamilyError;
 use super::model::{Statistics, name_or};
 use crate::Error;
+use crate::expansion::Sample;
+use crate::expansion::sample::View;
 use crate::report::{Fingerprint, sample_size};
 
 /// The most statistics that a family may have. Two tensors of p³/6 numbers then take 0.9 GB.
@@ -105,28 +108,28 @@ impl<'a, R> Rows<'a, R> {
         }
     }
 
-    /// Writes the statistics of a block of rows, column by column, and zeros for absent rows. Fails with
+    /// Writes the statistics of a block of rows, in columns `stride` apart, and zeros for absent rows. Fails with
     /// the first row that has another number of statistics.
     pub fn evaluate<M: Statistics>(
         &self,
         model: &M,
         block: Range<usize>,
         columns: &mut [f64],
+        stride: usize,
     ) -> Result<(), Error>
     where
         R: Borrow<M::Observation>,
     {
-        let (first, stride) = (block.start, block.len());
-        let columns = &mut columns[..stride * self.p];
+        let first = block.start;
         for row in block {
             if self.weight(row) == 0.0 {
-                columns[row - first..].iter_mut().step_by(stride).for_each(|entry| *entry = 0.0);
+                columns[row - first..].iter_mut().step_by(stride).take(self.p).for_each(|entry| *entry = 0.0);
                 continue;
             }
             let mut found = 0;
             for value in model.statistics(self.data[row].borrow()) {
-                if let Some(entry) = columns.get_mut(found * stride + row - first) {
-                    *entry = value;
+                if found < self.p {
+                    columns[found * stride + row - first] = value;
                 }
                 found += 1;
             }
@@ -160,28 +163,26 @@ fn blocks(rows: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// [`Rows::evaluate`] for one model, without the types.
-pub(crate) type Evaluate<'a> = dyn Fn(Range<usize>, &mut [f64]) -> Result<(), Error> + Sync + 'a;
+pub(crate) type Evaluate<'a> = dyn Fn(Range<usize>, &mut [f64], usize) -> Result<(), Error> + Sync + 'a;
 
 /// The statistics of a sample, which are finite and vary, and their mean.
-pub(crate) struct Sample<'a> {
+pub(crate) struct Observed<'a> {
     evaluate: &'a Evaluate<'a>,
-    pub weights: Option<&'a [f64]>,
-    pub rows: usize,
+    weights: Option<&'a [f64]>,
+    rows: usize,
     pub n: u64,
     pub mean: Vec<f64>,
-    /// All the columns, or none.
-    stored: Vec<f64>,
+    stored: Option<DMatrix<f64>>,
 }
 
-impl<'a> Sample<'a> {
+impl<'a> Observed<'a> {
     pub fn new<R>(
         rows: &Rows<'a, R>,
         evaluate: &'a Evaluate<'a>,
         names: &dyn Fn() -> Vec<String>,
     ) -> Result<Self, Error> {
         let Rows { weights, n, p, .. } = *rows;
-        Self { evaluate, weights, rows: rows.data.len(), n, mean: vec![0.0; p], stored: Vec::new() }
-            .summed(names)
+        Self { evaluate, weights, rows: rows.data.len(), n, mean: vec![0.0; p], stored: None }.summed(names)
     }
 
     fn summed(mut self, names: &dyn Fn() -> Vec<String>) -> Result<Self, Error> {
@@ -190,12 +191,12 @@ impl<'a> Sample<'a> {
         let first =
             self.weights.and_then(|weights| weights.iter().position(|&weight| weight > 0.0)).unwrap_or(0);
         let mut origin: SmallVec<[f64; 16]> = SmallVec::from_elem(0.0, p);
-        (self.evaluate)(first..first + 1, &mut origin)?;
+        (self.evaluate)(first..first + 1, &mut origin, 1)?;
         let is_stored = self.rows * p <= MAX_STORED;
         let size = if is_stored { self.rows } else { BLOCK };
         let (mut columns, mut varies) = (vec![0.0; size * p], false);
         for block in blocks(self.rows, size) {
-            (self.evaluate)(block.clone(), &mut columns)?;
+            (self.evaluate)(block.clone(), &mut columns, block.len())?;
             let weights = self.weights.map(|weights| &weights[block.clone()]);
             for (j, column) in columns.chunks(block.len()).take(p).enumerate() {
                 let sum = sum_about(column, origin[j], weights);
@@ -220,26 +221,24 @@ impl<'a> Sample<'a> {
         }
         self.mean.iter_mut().zip(origin).for_each(|(sum, origin)| *sum = origin + *sum / self.n as f64);
         if is_stored {
-            self.stored = columns;
+            self.stored = Some(DMatrix::from_vec(self.rows, p, columns));
         }
         Ok(self)
     }
 
-    /// Writes the centred statistics of a block of rows, column by column.
-    pub fn fill(&self, block: Range<usize>, columns: &mut [f64]) {
-        if self.stored.is_empty() && (self.evaluate)(block.clone(), columns).is_err() {
-            // Only statistics that change between calls can fail now. The report refuses the result.
-            columns.fill(f64::NAN);
-        }
-        for (j, (column, mean)) in columns.chunks_mut(block.len()).zip(&self.mean).enumerate() {
-            match self.stored.get(j * self.rows..(j + 1) * self.rows) {
-                Some(all) => column
-                    .iter_mut()
-                    .zip(&all[block.clone()])
-                    .for_each(|(entry, value)| *entry = value - mean),
-                None => column.iter_mut().for_each(|entry| *entry -= mean),
+    /// Calls `work` with the statistics as rows for a formula.
+    pub fn with_view<T>(&self, work: impl FnOnce(View<'_>) -> Result<T, Error>) -> Result<T, Error> {
+        let fill = |block: Range<usize>, columns: &mut [f64], stride: usize| {
+            // Only statistics that change between calls can fail now, and formulas refuse a NaN.
+            if (self.evaluate)(block, columns, stride).is_err() {
+                columns[0] = f64::NAN;
             }
-        }
+        };
+        let sample = self
+            .stored
+            .as_ref()
+            .map_or(Sample::generated(self.rows, self.mean.len(), &fill), Sample::from_matrix);
+        work(self.weights.map_or(sample, |weights| sample.weighted(weights)).view("data")?)
     }
 }
 

@@ -10,8 +10,9 @@ use super::{Fitted, Margin, Point, Sampling, Unnormalised, UnnormalisedError, ex
 use crate::Error;
 use crate::family::name_or;
 use crate::family::newton::{LogPartition, Solver};
-use crate::family::sample::{Rows, Sample};
+use crate::family::sample::{Observed, Rows};
 use crate::report::{Estimate, Options, Parameter, Report};
+use crate::tensor::Workspace;
 
 /// The most rows kept as landmarks for grids and dispersed starts.
 const LANDMARKS: usize = 2000;
@@ -51,11 +52,12 @@ pub fn fit<'a, M: Unnormalised, R: Borrow<M::Observation> + Sync>(
     }
     let rows = Rows::check(model, None, data, weights)?;
     let names = model.statistic_names();
-    let evaluate = |block, columns: &mut [f64]| rows.evaluate(model, block, columns);
-    let sample = Sample::new(&rows, &evaluate, &|| names.clone())?;
+    let evaluate = |block, columns: &mut [f64], stride| rows.evaluate(model, block, columns, stride);
+    let sample = Observed::new(&rows, &evaluate, &|| names.clone())?;
     let points = || rows.iter::<M::Observation>().map(|(x, weight)| (x.coordinates(), weight));
     let landmarks = points().step_by(data.len().div_ceil(LANDMARKS)).flat_map(|(x, _)| x).copied().collect();
-    let whitening = orthonormalise(&expansion::covariance(&sample)?).0;
+    let whitening =
+        orthonormalise(&sample.with_view(|mut data| Ok(data.centre(&mut Workspace::new())?.covariance))?).0;
     let problem = Problem { model, margins: &margins, names: &names, sample: &sample, landmarks, whitening };
 
     let log_reference: f64 = points().map(|(x, weight)| weight * log_reference(&margins, x)).sum();

@@ -7,6 +7,7 @@ mod atoms;
 mod error;
 mod exact;
 mod expansion;
+mod external;
 mod fit;
 mod fitted;
 mod margin;
@@ -18,6 +19,7 @@ mod scores;
 
 pub use crate::likelihood::random::Random;
 pub use error::UnnormalisedError;
+pub use external::assess_draws;
 pub use fit::{assess, fit};
 pub use fitted::Fitted;
 pub use margin::Margin;

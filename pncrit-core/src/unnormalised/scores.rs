@@ -7,7 +7,7 @@ use super::model::Density;
 use super::{Margin, UnnormalisedError};
 use crate::Error;
 use crate::family::name_or;
-use crate::family::sample::Sample;
+use crate::family::sample::Observed;
 
 /// A statistic that keeps less of its variance, given the earlier ones, is a linear function of them.
 const COLLINEAR: f64 = 1e-13;
@@ -18,7 +18,7 @@ pub(super) struct Problem<'a> {
     pub model: &'a dyn Density,
     pub margins: &'a [Margin],
     pub names: &'a [String],
-    pub sample: &'a Sample<'a>,
+    pub sample: &'a Observed<'a>,
     /// Some rows of the data, end to end.
     pub landmarks: Vec<f64>,
     /// Lower triangular, so that a score stands for its statistic given the earlier ones.

@@ -22,9 +22,28 @@ impl Tape {
     /// Along the p columns of `directions`, writes the third derivatives, packed for i ≥ j ≥ k, and
     /// returns Σ `weights[i]` `weights[j]` f[i, i, j, j].
     pub fn third_and_fourth(&mut self, directions: &[f64], weights: &[f64], third: &mut [f64]) -> f64 {
+        self.higher::<true, true>(directions, weights, third)
+    }
+
+    /// Writes the third derivatives in the inputs themselves, packed.
+    pub fn third(&mut self, third: &mut [f64]) {
+        self.higher::<true, false>(&[], &[], third);
+    }
+
+    /// The result of [`Self::third_and_fourth`] alone.
+    pub fn fourth(&mut self, directions: &[f64], weights: &[f64]) -> f64 {
+        self.higher::<false, true>(directions, weights, &mut [])
+    }
+
+    fn higher<const THIRD: bool, const FOURTH: bool>(
+        &mut self,
+        directions: &[f64],
+        weights: &[f64],
+        third: &mut [f64],
+    ) -> f64 {
         let mut scratch = std::mem::take(&mut self.scratch);
-        let job = Job { tape: self, directions, weights };
-        let p = weights.len();
+        let job = Job::<THIRD, FOURTH> { tape: self, directions, weights };
+        let p = self.inputs.len();
         let pairs = if self.steps.len() * p * p < PARALLEL_FROM {
             job.pairs(0..p, &mut scratch, third)
         } else {
@@ -33,7 +52,12 @@ impl Tape {
                 .step_by(8)
                 .map(|start| start..p.min(start + 8))
                 .filter_map(|rows| {
-                    Some((rest.split_off_mut(..packed_before(rows.end) - packed_before(rows.start))?, rows))
+                    Some((
+                        rest.split_off_mut(
+                            ..rest.len().min(packed_before(rows.end) - packed_before(rows.start)),
+                        )?,
+                        rows,
+                    ))
                 })
                 .collect();
             // Later rows have more pairs, so they start first.
@@ -42,43 +66,54 @@ impl Tape {
                 parts.map_init(Scratch::default, |scratch, (third, rows)| job.pairs(rows, scratch, third));
             sums.collect::<Vec<f64>>().iter().sum()
         };
-        let traces = with_lanes!(self, L => job.traces::<L>(&mut scratch));
+        let traces = if FOURTH { with_lanes!(self, L => job.traces::<L>(&mut scratch)) } else { 0.0 };
         self.scratch = scratch;
         pairs + traces
     }
 }
 
-struct Job<'a> {
+/// Without `FOURTH`, the directions are the inputs.
+struct Job<'a, const THIRD: bool, const FOURTH: bool> {
     tape: &'a Tape,
     directions: &'a [f64],
     weights: &'a [f64],
 }
 
-impl Job<'_> {
+impl<const THIRD: bool, const FOURTH: bool> Job<'_, THIRD, FOURTH> {
+    #[inline(always)]
+    fn seed(&self, first: usize) -> impl Fn(usize, usize) -> f64 {
+        let given = columns(self.directions, self.tape.inputs.len(), first);
+        #[inline(always)]
+        move |input, lane| if FOURTH { given(input, lane) } else { f64::from(input == first + lane) }
+    }
     /// The third derivatives whose first index is in `rows`, and their pairs' share of the fourth.
     fn pairs(&self, rows: std::ops::Range<usize>, scratch: &mut Scratch, third: &mut [f64]) -> f64 {
-        let (tape, p) = (self.tape, self.weights.len());
+        let (tape, p) = (self.tape, self.tape.inputs.len());
         with_lanes!(tape, L => {
             let [values, adjoints, other_values, other_adjoints, second, moved] = scratch.split::<L, 6>(tape.steps.len());
             let mut outer = Tangents { values, adjoints };
             let mut earlier = Tangents { values: other_values, adjoints: other_adjoints };
             let mut fourth = Lanes::<L>::ZERO;
             for first_i in rows.clone().step_by(L) {
-                outer.sweep(tape, columns(self.directions, p, first_i));
+                outer.sweep(tape, self.seed(first_i));
                 for first_j in (0..=first_i).step_by(L) {
                     // The diagonal block has each pair in both orders; the others have it once.
                     let (inner, orders) = if first_j == first_i {
                         (&outer, 1.0)
                     } else {
-                        earlier.sweep(tape, columns(self.directions, p, first_j));
+                        earlier.sweep(tape, self.seed(first_j));
                         (&earlier, 2.0)
                     };
                     let inner_weights = self.block_weights(first_j) * orders;
                     for i in first_i..rows.end.min(first_i + L) {
-                        let share = sweep_pairs(tape, &outer, i - first_i, inner, second, moved);
-                        fourth += share * inner_weights * self.weights[i];
-                        let slab = &mut third[packed_before(i) - packed_before(rows.start)..];
-                        self.project(&moved[1..=p], first_j, (i + 1).min(first_j + L), slab);
+                        let share = sweep_pairs::<L, THIRD>(tape, &outer, i - first_i, inner, second, moved);
+                        if FOURTH {
+                            fourth += share * inner_weights * self.weights[i];
+                        }
+                        if THIRD {
+                            let slab = &mut third[packed_before(i) - packed_before(rows.start)..];
+                            self.project(&moved[1..=p], first_j, (i + 1).min(first_j + L), slab);
+                        }
                     }
                 }
             }
@@ -101,6 +136,15 @@ impl Job<'_> {
         slab: &mut [f64],
     ) {
         let p = gradients.len();
+        if !FOURTH {
+            for j in first_j..end_j {
+                let row = &mut slab[j * (j + 1) / 2..][..=j];
+                row.iter_mut()
+                    .zip(gradients)
+                    .for_each(|(entry, gradient)| *entry = gradient.0[(j - first_j) % L]);
+            }
+            return;
+        }
         for first_k in (0..end_j).step_by(L) {
             let directions: [&[f64]; L] =
                 std::array::from_fn(|k| &self.directions[(first_k + k).min(p - 1) * p..][..p]);
@@ -174,7 +218,7 @@ impl Job<'_> {
 /// derivatives of the values in `second` and of the adjoints in `moved`, and returns the terms of
 /// f[i, i, j, j] that hold a mixed second derivative.
 #[inline(always)]
-fn sweep_pairs<const L: usize>(
+fn sweep_pairs<const L: usize, const THIRD: bool>(
     tape: &Tape,
     outer: &Tangents<'_, L>,
     lane: usize,
@@ -190,7 +234,9 @@ fn sweep_pairs<const L: usize>(
     second[..first].fill(Lanes::ZERO);
     moved[..first].fill(Lanes::ZERO);
     for place in first..end {
-        moved[place] = Lanes::ZERO;
+        if THIRD {
+            moved[place] = Lanes::ZERO;
+        }
         second[place] = match tape.steps[place] {
             Step::Sum { a, b, slopes } => second[a as usize] * slopes[0] + second[b as usize] * slopes[1],
             Step::Product { a, b, slopes, cross } => {
@@ -211,23 +257,28 @@ fn sweep_pairs<const L: usize>(
                 along_j[$operand] * adjoint_i[place].0[lane] + adjoint_j[place] * along_i[$operand].0[lane]
             };
         }
+        let mut pass = |operand: usize, amount: Lanes<L>| {
+            if THIRD {
+                moved[operand] += amount;
+            }
+        };
         match tape.steps[place] {
             Step::Sum { a, b, slopes } => {
-                moved[a as usize] += passed * slopes[0];
-                moved[b as usize] += passed * slopes[1];
+                pass(a as usize, passed * slopes[0]);
+                pass(b as usize, passed * slopes[1]);
             }
             Step::Product { a, b, slopes, cross } => {
                 let (a, b) = (a as usize, b as usize);
                 let (to_a, crossed_a) = ((crossed!(b) + second[b] * adjoint) * cross, crossed!(a) * cross);
-                moved[a] += passed * slopes[0] + to_a;
-                moved[b] += passed * slopes[1] + crossed_a + second[a] * (adjoint * cross);
+                pass(a, passed * slopes[0] + to_a);
+                pass(b, passed * slopes[1] + crossed_a + second[a] * (adjoint * cross));
                 fourth += second[a] * to_a + second[b] * crossed_a;
             }
             Step::Function { a, derivatives: [f1, f2, f3, _] } => {
                 let a = a as usize;
                 let from_tangents = crossed!(a) * f2 + along_j[a] * (adjoint * f3 * along_i[a].0[lane]);
                 let from_second = second[a] * (adjoint * f2);
-                moved[a] += passed * f1 + from_tangents + from_second;
+                pass(a, passed * f1 + from_tangents + from_second);
                 fourth += second[a] * (from_tangents + from_second * 0.5);
             }
         }

@@ -128,7 +128,7 @@ pub(super) fn fit(
                 continue 'attempts;
             }
             let solver = solve(problem, &mut draws.atoms, &vec![0.0; p], &theta)?;
-            let expansion = expansion::sampled(problem, &draws.atoms, divergence)?;
+            let expansion = expansion::sampled(problem, &draws.atoms, divergence, 16)?;
             let (size, shortfall) =
                 (draws.atoms.len(), (expansion.relative_error(n) / sampling.precision).powi(2));
             let needed = if shortfall <= 1.0 {
