@@ -53,6 +53,16 @@ impl Axis {
 
     /// A few round values along the axis, with their labels.
     pub(super) fn ticks(&self) -> Vec<(f64, String)> {
+        let values = self.round_values();
+        let plain: Vec<String> = values.iter().map(f64::to_string).collect();
+        let with_exponent = |&value: &f64| if value == 0.0 { "0".into() } else { format!("{value:e}") };
+        let scientific: Vec<String> = values.iter().map(with_exponent).collect();
+        let longest = |labels: &[String]| labels.iter().map(String::len).max().unwrap_or(0);
+        let labels = if longest(&plain) > longest(&scientific).max(6) { scientific } else { plain };
+        values.into_iter().zip(labels).collect()
+    }
+
+    fn round_values(&self) -> Vec<f64> {
         let (low, high) = self.bounds();
         if !self.logarithmic {
             return even_ticks(low, high);
@@ -63,11 +73,11 @@ impl Axis {
         let multiples: &[i64] = if high - low > 3.0 { &[1] } else { &[1, 2, 5] };
         let decades = (low.floor() as i32..=high.ceil() as i32).step_by(((high - low) / 8.0).ceil() as usize);
         let ticks = decades.flat_map(|power| multiples.iter().map(move |&multiple| tick(multiple, power)));
-        ticks.filter(|(value, _)| (low..=high).contains(&value.log10())).collect()
+        ticks.filter(|value| (low..=high).contains(&value.log10())).collect()
     }
 }
 
-fn even_ticks(low: f64, high: f64) -> Vec<(f64, String)> {
+fn even_ticks(low: f64, high: f64) -> Vec<f64> {
     // Long labels, such as timestamps, need more room.
     let most = if low.abs().max(high.abs()) > 1e5 * (high - low).min(10.0) { 4.0 } else { 8.0 };
     let least_step = (high - low) / most;
@@ -80,8 +90,6 @@ fn even_ticks(low: f64, high: f64) -> Vec<(f64, String)> {
 }
 
 /// `digits` × 10^`power`, read from its decimal spelling so that it prints without rounding noise.
-fn tick(digits: i64, power: i32) -> (f64, String) {
-    let value: f64 = format!("{digits}e{power}").parse().unwrap_or_default();
-    let (plain, scientific) = (value.to_string(), format!("{value:e}"));
-    (value, if plain.len() > 7 && scientific.len() < plain.len() { scientific } else { plain })
+fn tick(digits: i64, power: i32) -> f64 {
+    format!("{digits}e{power}").parse().unwrap_or_default()
 }

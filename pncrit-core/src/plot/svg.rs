@@ -89,8 +89,8 @@ impl Canvas<'_> {
 
     fn frame(&mut self) {
         let chart = self.chart;
-        self.text((LEFT, 26.0), "start", " font-size=\"16\" font-weight=\"bold\"", &chart.title, 68);
-        self.text((LEFT, 47.0), "start", "", &chart.subtitle, 100);
+        self.text((LEFT, 26.0), "start", " font-size=\"16\" font-weight=\"bold\"", &chart.title, 62);
+        self.text((LEFT, 47.0), "start", "", &chart.subtitle, 90);
         for (value, label) in chart.x.ticks() {
             let x = self.x(value);
             self.stroke(&[(x, TOP), (x, BOTTOM + 4.0)], "#e6e6e6", 1.0, false);
@@ -154,18 +154,18 @@ impl Canvas<'_> {
     fn bars(&mut self, edges: &[f64], heights: &[f64], colour: &str) {
         let Some((&first, rest)) = edges.split_first() else { return };
         let base = self.y(0.0);
-        let (mut left, mut tallest) = (self.x(first), 0.0_f64);
-        let mut path = format!("M{left:.1} {base:.1}");
+        let (mut left, mut area) = (first, 0.0);
+        let mut path = format!("M{:.1} {base:.1}", self.x(first));
         let mut borders = Vec::new();
         for (at, (&edge, &height)) in rest.iter().zip(heights).enumerate() {
-            let right = self.x(edge);
-            tallest = tallest.max(height);
-            // Bars narrower than a pixel are drawn as the tallest among them.
-            if right - left >= 1.0 || at + 1 == rest.len() {
-                let top = self.y(std::mem::take(&mut tallest));
+            let (right, pixels) = (self.x(edge), self.x(edge) - self.x(left));
+            area += if height.is_finite() { height * (edge - edges[at]) } else { 0.0 };
+            // Bars narrower than a pixel are drawn as one of the same area.
+            if pixels >= 1.0 || at + 1 == rest.len() {
+                let top = self.y(std::mem::take(&mut area) / (edge - left));
                 path += &format!("V{top:.1}H{right:.1}");
-                borders.extend((right - left > 5.0).then_some([(right, base - 0.5), (right, top)]));
-                left = right;
+                borders.extend((pixels > 5.0).then_some([(right, base - 0.5), (right, top)]));
+                left = edge;
             }
         }
         self.elements.push(format!("<path d=\"{path}V{base:.1}Z\" fill=\"{colour}\" fill-opacity=\"0.8\"/>"));
