@@ -1,0 +1,127 @@
+//! The commands other than `check`.
+
+use super::*;
+
+#[test]
+fn bins_are_closed_on_the_left_in_decimal() {
+    let data = file("score", 22, |row, _| format!("{:.1}", (row / 2) as f64 / 10.0));
+    let report = json(&data, &["bins", "-", "score", "--bins", "10", "--range", "0", "1"]);
+    assert_eq!(report["counts"], serde_json::json!([2, 2, 2, 2, 2, 2, 2, 2, 2, 4]));
+    assert_eq!(report["edges"][3], 0.3);
+    assert_fails(
+        &data,
+        &["bins", "-", "score", "--bins", "2", "--range", "-1", "0.75"],
+        1,
+        &["score", "0.8", "line 18"],
+    );
+}
+
+#[test]
+fn bins_finds_the_finest_histogram_and_survives_an_outlier() {
+    // Uniform counts in k bins have risk (k − 1)/2n + (k² − 1)/12n², which passes 0.02 after k = 40.
+    let data = file("x", 1000, |row, _| row.to_string());
+    assert_eq!(json(&data, &["bins", "-", "x"])["p"], 39);
+    assert_fails(&data, &["bins", "-", "x", "--bins", "99999999999"], 1, &["limit"]);
+    let with_outlier = data + "1e15\n";
+    assert_eq!(json(&with_outlier, &["bins", "-", "x"])["counts"], serde_json::json!([1000, 1]));
+    assert_eq!(json(&with_outlier, &["bins", "-", "x", "--equal-counts"])["meets_criterion"], true);
+}
+
+#[test]
+fn compare_uses_the_same_rows_and_only_models_that_pass() {
+    let data = file("y,x,z", 200, |_, [x, z, e, _]| format!("{},{x},{z}", x + z + z * z + e)) + "1,2,NA\n";
+    let models = ["normal: y ~ 1", "normal: y ~ x", "normal: y ~ x + poly(z, 8)"];
+    let arguments = [&["compare", "-"][..], &models.map(|model| ["--model", model]).concat()].concat();
+    let comparison = json(&data, &arguments);
+    assert_eq!(comparison["preferred"], 1);
+    assert!(comparison["models"][2]["tic"].as_f64() < comparison["models"][1]["tic"].as_f64());
+    assert_eq!(
+        (&comparison["models"][0]["n"], &comparison["models"][0]["rows_dropped"]),
+        (&200.into(), &1.into())
+    );
+    assert_eq!(answer(&data, &arguments).matches("Dropped 1 row").count(), 1);
+    assert_fails(
+        &data,
+        &["compare", "-", "--model", "normal: y ~ 1", "--model", "normal: x ~ 1"],
+        1,
+        &["different"],
+    );
+}
+
+#[test]
+fn draws_are_matched_by_name_in_cmdstan_output() {
+    // For a standard normal with statistics x and x², c1 = ½ tr(Gt⁻¹G) = ½ (1 + (kurtosis − 1)/2).
+    let data = file("t[1],t[2]", 400, |row, _| {
+        let x = [-1.4_f64, -0.2, 0.2, 1.4][row % 4];
+        format!("{x},{}", x * x)
+    });
+    let kurtosis = (1.4_f64.powi(4) + 0.2_f64.powi(4)) / 2.0;
+    let header = format!(
+        "# model = m\n#   thin = 1 (Default)\nlp__,t.2,x,t.1\n{}# Adaptation terminated\n# 1, 1",
+        "nan,900,30,30\n".repeat(50)
+    );
+    let chain = |rows: usize| {
+        file(&header, rows, |_, [x, ..]| format!("-inf,{},{x},{x}", x * x)) + "# \n#  Elapsed Time: 1 s\n"
+    };
+    let folder = tempfile::tempdir().unwrap();
+    let (first, second) = (saved(&folder, "1.csv", &chain(15_000)), saved(&folder, "2.csv", &chain(15_001)));
+    let report = json(&data, &["draws", "-", &first, &second]);
+    assert_near(&report["c1"], 0.5 + (kurtosis - 1.0) / 4.0, 0.03);
+    assert_eq!((&report["n"], &report["p"], &report["aic"]), (&400.into(), &2.into(), &Value::Null));
+    assert!(report["risk_mc_se"].as_f64() > Some(0.0));
+    assert_fails("t[1],other\n1,2\n", &["draws", "-", &first], 1, &["1.csv", "'other'"]);
+}
+
+#[test]
+fn simulation_agrees_with_the_expansion() {
+    let data = file("y,x,g", 300, |row, [x, e, ..]| format!("{},{x},{}", (0.3 * (x + e)).exp(), row % 3));
+    for (formula, family) in [("y ~ x", "gamma"), ("~ g", "multinomial"), ("~ x + log(y)", "mvnormal")] {
+        let study = json(
+            &data,
+            &["simulate", "-", formula, "--family", family, "--n", "300,600", "--replicates", "500"],
+        );
+        assert_near(&study["rows"][0]["risk"], check(&data, formula, family)["risk"].as_f64().unwrap(), 1e-8);
+        let [simulated, error, risk] =
+            ["simulated", "simulated_se", "risk"].map(|field| study["rows"][1][field].as_f64().unwrap());
+        assert!((simulated - risk).abs() < 4.0 * error && error < 0.05 * risk, "{study}");
+        assert_eq!(study["rows"][1]["failed"], 0);
+    }
+}
+
+#[test]
+fn a_simulation_in_parts_merges_into_the_whole() {
+    let data = file("y", 100, |_, [y, ..]| y.to_string());
+    let study = ["simulate", "-", "y ~ 1", "--family", "normal", "--n", "50", "--replicates"];
+    let folder = tempfile::tempdir().unwrap();
+    let parts = ["20", "0"].map(|first| {
+        let path = saved(&folder, first, "");
+        answer(&data, &[&study[..], &["20", "--first-replicate", first, "--save", &path]].concat());
+        path
+    });
+    let whole = json(&data, &[&study[..], &["40"]].concat());
+    assert_eq!(json("", &["merge", &parts[0], &parts[1]]), whole);
+    assert_ne!(json(&data, &[&study[..], &["40", "--seed", "2"]].concat())["rows"], whole["rows"]);
+    assert_fails("", &["merge", &parts[0], &parts[0]], 1, &["error"]);
+}
+
+#[test]
+fn explain_shows_terms_costs_and_code() {
+    let theorem = json("", &["explain", "theorem1", "--size", "p=5"]);
+    let outputs = theorem["formulas"][0]["outputs"].as_array().unwrap();
+    assert!(outputs.iter().any(
+        |output| output["written"].as_array().unwrap().len() > output["merged"].as_array().unwrap().len()
+    ));
+    assert_fails("", &["explain", "corollary1", "--binding", "sampeld"], 2, &["sampled"]);
+
+    let source =
+        "contractions! {\n  tensor A[n, n];\n  tensor x[n];\n  pub fn form = x[i] * A[i, j] * x[j];\n}\n";
+    // Three factors over a hundred pairs of indices.
+    assert_eq!(json(source, &["explain", "-", "--size", "n=10"])["formulas"][0]["naive_flops"], 300.0);
+    assert!(!answer(source, &["explain", "-"]).contains("pub mod"));
+    assert!(answer(source, &["explain", "-", "--code"]).contains("pub mod form"));
+    assert_fails(&source.replace("x[j]", "y[j]"), &["explain", "-"], 1, &["standard input:4:34"]);
+
+    let model = "#[pn_model] impl Coin { fn statistics(x: f64) -> [f64; 1] { [x] } fn log_partition([t]: [f64; 1]) -> f64 { t.exp().ln_1p() } }";
+    assert!(answer(model, &["explain", "-"]).contains("for Coin"));
+    assert_fails("fn main() {}", &["explain", "-"], 1, &["no contractions!"]);
+}

@@ -1,0 +1,91 @@
+//! Formulas give R's columns, names and estimates.
+
+use super::*;
+
+fn data() -> String {
+    file("y,x,z,f,g,xx,xz", 90, |row, [x, z, e, _]| {
+        let (x, z) = (x + 5.0, z - 3.0);
+        format!("{},{x},{z},{},{},{},{}", x * z + e, ["b", "a", "C"][row % 3], [10, 2][row % 2], x * x, x * z)
+    })
+}
+
+#[test]
+fn columns_are_named_and_ordered_as_in_r() {
+    for (formula, expected) in [
+        ("y ~ x:f + x + f", "(Intercept) x fb fC x:fb x:fC"),
+        ("y ~ 0 + x + f + factor(g)", "x fa fb fC factor(g)10"),
+        ("y ~ f/x", "(Intercept) fb fC fa:x fb:x fC:x"),
+        ("y ~ f * factor(g)", "(Intercept) fb fC factor(g)10 fb:factor(g)10 fC:factor(g)10"),
+        ("y ~ sqrt(x) + I(z > -3) + I(f == 'b')", "(Intercept) sqrt(x) I(z > -3)TRUE I(f == \"b\")TRUE"),
+        ("y ~ poly(x, 2)", "(Intercept) poly(x, 2)1 poly(x, 2)2"),
+    ] {
+        let report = check(&data(), formula, "normal");
+        assert_eq!(names(&report).split_last().unwrap().1.join(" "), expected);
+    }
+}
+
+#[test]
+fn centring_does_not_show_in_the_estimates() {
+    for (formula, by_hand) in [
+        ("y ~ x + z + I(x^2) + x:z", "y ~ x + z + xx + xz"),
+        ("y ~ f/(x + I(x * x))", "y ~ f/(x + xx)"),
+        ("y ~ 0 + f + poly(x, 2, raw = TRUE)", "y ~ 0 + f + x + xx"),
+        ("y ~ I(x^2) + x:z", "y ~ xx + xz"),
+    ] {
+        let (found, expected) = (check(&data(), formula, "normal"), check(&data(), by_hand, "normal"));
+        assert_same(&found, &expected, 1e-9);
+        for at in 0..names(&expected).len() {
+            for field in ["estimate", "robust_se"] {
+                assert_near(
+                    &found["parameters"][at][field],
+                    expected["parameters"][at][field].as_f64().unwrap(),
+                    1e-7,
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn orthogonal_polynomials_span_the_powers_and_have_unit_length() {
+    let data = data();
+    let report = check(&data, "y ~ poly(x, 3)", "normal");
+    assert_same(&report, &check(&data, "y ~ x + I(x^2) + I(x^3)", "normal"), 1e-9);
+    let (y, x) = (column(&data, 0), column(&data, 1));
+    let centre = mean(x.iter().copied());
+    let length = x.iter().map(|x| (x - centre).powi(2)).sum::<f64>().sqrt();
+    let projection = x.iter().zip(&y).map(|(x, y)| (x - centre) / length * y).sum();
+    assert_near(&report["parameters"][1]["estimate"], projection, 1e-9);
+}
+
+#[test]
+fn offsets_add_up() {
+    let report = check("y,t\n3,2\n5,4\n1,1\n0,3\n", "y ~ offset(log(t)) + offset(log(2))", "poisson");
+    assert_near(&report["parameters"][0]["estimate"], (9.0_f64 / 20.0).ln(), 1e-9);
+}
+
+#[test]
+fn mistakes_are_shown_in_place() {
+    let data = "weight,height\n1,2\n2,0\n4,1\n";
+    assert_refused(data, "weight ~ hieght", "normal", &["did you mean 'height'", "\n           ^^^^^^\n"]);
+    assert_refused(data, "weight ~ sqr(height)", "normal", &["did you mean sqrt()"]);
+    assert_refused(data, "weight ~ log(height)", "normal", &["line 3", "'height' is 0"]);
+    assert_refused(data, "weight ~ poly(height, 3)", "normal", &["distinct values"]);
+}
+
+#[test]
+fn oversized_models_are_refused() {
+    let data = file("y,id,site", 3000, |row, [y, ..]| format!("{y},p{row},{}", row / 2));
+    assert_refused(&data, "y ~ id", "normal", &["id has 3000 levels", "identifier"]);
+    assert_refused(&data, "y ~ factor(site)", "normal", &["1500 columns", "factor(site)", "limit"]);
+    assert_fails(
+        &data,
+        &["check", "-", "y ~ site", "--family", "normal", "--memory", "1e-5"],
+        1,
+        &["--memory"],
+    );
+    let header: Vec<String> = (0..40).map(|at| format!("x{at}")).collect();
+    let wide = file(&header.join(","), 3, |row, _| vec![row.to_string(); 40].join(","));
+    assert_refused(&wide, "x0 ~ .^10", "normal", &["terms", "limit"]);
+    assert_refused(&wide, "~ .", "mvnormal", &["40 variables", "limit"]);
+}
