@@ -24,7 +24,7 @@ pub use {nalgebra, rand};
 pub mod __private {
     pub use crate::__simd as simd;
     pub use crate::kernels::{
-        Sum, Ties, add_product, count, dot, embedding, identity, packed, unordered, unpack,
+        Sum, Ties, add_product, count, dot, embedding, identity, packed, unordered, unpack, vectorize_with,
     };
     pub use crate::tensor::checks::{
         cheapest, expect, finish, finite, output, scalar, size, term, within_limit,

@@ -13,7 +13,13 @@ use super::{Divergence, DrawsError, Frame, Sample};
 use crate::tensor::{Precision, Workspace};
 
 /// With this many effective draws for each statistic, a batch's bias is close to proportional to 1/N.
-const AMPLE_DRAWS: f64 = 30.0;
+const AMPLE_DRAWS: usize = 30;
+/// A batch also needs this many effective draws times statistics. In a smaller one an outlier
+/// inflates the variance that it is measured against, and so the batches vary too little.
+const AMPLE_VALUES: usize = 20_000;
+/// The skewness that batches of c1 and of c2 are taken to have beyond what they show. c2 has fourth
+/// powers, whose tail the batches hide exactly when they miss it.
+const UNSEEN_SKEWNESS: [f64; 2] = [0.0, 1.5];
 /// The fewest effective draws for each statistic, and for each batch in the slowest direction.
 const FEWEST_DRAWS: usize = 5;
 /// Reweighting may leave no less than this share of the draws' information.
@@ -48,7 +54,7 @@ pub struct DrawsExpansion {
     pub c1: f64,
     /// The coefficient of 1/n².
     pub c2: f64,
-    /// The Monte Carlo covariance of c1 and c2.
+    /// The Monte Carlo covariance of c1 and c2, widened a little for the fewness of the batches.
     pub covariance: Matrix2<f64>,
     /// θ̂ less the θ that the draws came from.
     pub shift: DVector<f64>,
@@ -155,7 +161,7 @@ pub(crate) fn expand_views<'a, 'b>(
         Ok::<_, DrawsError>((kept, (0..batches).map(on_window).collect::<Result<Vec<_>, DrawsError>>()?))
     };
     // A statistic that is rarely nonzero can be constant in one batch, however long.
-    let is_ample = effective_draws >= AMPLE_DRAWS * (p * batches) as f64;
+    let is_ample = effective_draws >= ((AMPLE_VALUES / p).max(AMPLE_DRAWS * p) * batches) as f64;
     let by_batch = is_ample.then(|| on_windows(1).ok()).flatten();
     let (kept, replicates) = by_batch.map_or_else(|| on_windows(batches - 1), Ok)?;
 
@@ -166,7 +172,11 @@ pub(crate) fn expand_views<'a, 'b>(
     let estimate = whole - (mean - whole) * odds;
     let scatter: Matrix2<f64> =
         replicates.iter().map(|replicate| (replicate - mean) * (replicate - mean).transpose()).sum();
-    let covariance = scatter * odds / batches as f64;
+    let widening = Matrix2::from_diagonal(&Vector2::from_fn(|at, _| {
+        let deviations: Vec<f64> = replicates.iter().map(|replicate| replicate[at] - mean[at]).collect();
+        widening(&deviations, UNSEEN_SKEWNESS[at])
+    }));
+    let covariance = widening * scatter * widening * odds / batches as f64;
     Ok((
         DrawsExpansion {
             c1: estimate.x,
@@ -178,6 +188,17 @@ pub(crate) fn expand_views<'a, 'b>(
         },
         framed,
     ))
+}
+
+/// The factor on a standard error that keeps the coverage of two of them. An error from a few
+/// skewed batches is itself uncertain, and smallest just when the tail has been missed. This is the
+/// 1/B term of the Edgeworth expansion of a studentised mean, at z = 2.
+fn widening(deviations: &[f64], unseen_skewness: f64) -> f64 {
+    let batches = deviations.len() as f64;
+    let [second, third] =
+        [2, 3].map(|power| deviations.iter().map(|gap| gap.powi(power)).sum::<f64>() / batches);
+    let squared_skewness = if second > 0.0 { (third / second).powi(2) / second } else { 0.0 };
+    1.0 + (5.0 / 4.0 + 7.0 / 6.0 * (squared_skewness + unseen_skewness.powi(2))) / batches
 }
 
 /// Tilts the draws until their mean, less their origin, is `target`, and leaves them whitened.

@@ -14,7 +14,7 @@ pub use buffer::Buffer;
 pub use lines::{Sum, Ties, add_product, all_finite, axpy, dot};
 pub use moment::{BLOCK_STEP, MAX_BLOCK, Precision};
 pub use offsets::{count, embedding, identity, packed, unordered, unpack};
-pub use real::{Real, vectorize};
+pub use real::{Real, vectorize, vectorize_with};
 
 /// A kernel with fewer multiply-adds than this stays on its own thread.
 const PARALLEL_WORK: usize = 4_000_000;

@@ -165,6 +165,13 @@ pub fn vectorize<R>(work: impl FnOnce() -> R) -> R {
     Arch::new().dispatch(work)
 }
 
+/// As [`vectorize`], for a given set. The bound makes the closure one that is called once: any
+/// other is reached through a shim that is not inlined, and so compiles without the set.
+#[inline(always)]
+pub fn vectorize_with<S: Simd, R>(simd: S, work: impl FnOnce() -> R) -> R {
+    Simd::vectorize(simd, work)
+}
+
 /// Evaluates a block with its argument bound to the best SIMD instruction set. A closure cannot be
 /// generic over the set, so the block is compiled once for each.
 #[doc(hidden)]
@@ -181,7 +188,7 @@ macro_rules! __simd_arms {
     ($lanes:ident, $body:expr, $($set:ident),*) => {
         match $crate::__private::pulp::Arch::new() {
             $($crate::__private::pulp::Arch::$set($lanes) => {
-                $crate::__private::pulp::Simd::vectorize($lanes, #[inline(always)] || $body)
+                $crate::__private::vectorize_with($lanes, #[inline(always)] || $body)
             })*
             _ => {
                 let $lanes = $crate::__private::pulp::Scalar::new();

@@ -40,8 +40,8 @@ pub struct Prepared {
     weights: Option<Vec<f64>>,
     /// Whether the columns of the right operand are neighbours in memory.
     contiguous: bool,
-    /// The stride between inner tuples, if the right operand needs no copy.
-    in_place: Option<usize>,
+    /// Whether the right operand needs no copy.
+    in_place: bool,
 }
 
 /// A product that is ready for its operands.
@@ -85,10 +85,14 @@ impl Prepared {
                     .filter(|index| (has(left, index), has(right, index)) == (in_left, in_right))
                     .collect()
             };
-            Tuples::new(
-                result.iter().map(within).filter(|group: &Vec<usize>| !group.is_empty()).collect(),
-                sizes,
-            )
+            let mut groups: Layout =
+                result.iter().map(within).filter(|group: &Vec<usize>| !group.is_empty()).collect();
+            if in_left {
+                // The result is written a line at a time but the left operand is read by entries,
+                // so it is the one to go through in order.
+                groups.sort_by_key(|group| left.iter().position(|stored| stored.contains(&group[0])));
+            }
+            Tuples::new(groups, sizes)
         };
         let (batch, mut rows, columns) = (part(true, true), part(true, false), part(false, true));
         let shared = |(a, b): (&Vec<usize>, &Vec<usize>)| {
@@ -125,15 +129,12 @@ impl Prepared {
         let (mut left, mut right) =
             (Addresses::new(left, sizes, &rows, &inner), Addresses::new(right, sizes, &columns, &inner));
         let weights = inner.groups.iter().any(|group| group.len() > 1).then(|| inner.multiplicities());
-        let steps_by = |offsets: &[u32], step: usize| {
-            offsets.iter().enumerate().all(|(at, &offset)| offset as usize == at * step)
-        };
-        let contiguous = right.is_separable() && steps_by(&right.outer, 1) && weights.is_none();
+        let in_order = right.outer.iter().enumerate().all(|(column, &offset)| offset as usize == column);
+        let contiguous = right.is_separable() && in_order && weights.is_none();
         let stride = right.inner.get(1).map_or(0, |&offset| offset as usize);
         // Lines a large power of two apart would evict each other.
         let is_cached = inner.len * columns.len <= IN_PLACE && (stride % 256 != 0 || inner.len <= TILE);
-        let in_place = (contiguous && steps_by(&right.inner, stride) && (is_cached || tiles.len() <= 2))
-            .then_some(stride);
+        let in_place = contiguous && (is_cached || tiles.len() <= 2);
         left.tabulate();
         if !contiguous {
             right.tabulate();
@@ -196,14 +197,16 @@ impl<T: Real> Product<'_, T> {
             }
         };
         let all = 0..prepared.tiles.len();
-        if prepared.in_place.is_some() && depth <= DEPTH {
+        if prepared.in_place && depth <= DEPTH {
+            let each = |batches: &[[usize; 3]]| {
+                simd!(|lanes| for batch in batches {
+                    whole(batch).multiply_with(lanes, all.clone());
+                });
+            };
             return match &prepared.batches[..] {
-                [only] if !is_parallel(madds) => whole(only).multiply(all),
+                batches if !is_parallel(madds) => each(batches),
                 [only] => whole(only).multiply_in_parallel(),
-                batches if !is_parallel(madds) => {
-                    batches.iter().for_each(|batch| whole(batch).multiply(all.clone()))
-                }
-                batches => batches.par_iter().for_each(|batch| whole(batch).multiply(all.clone())),
+                batches => batches.par_chunks(batches.len().div_ceil(64)).for_each(each),
             };
         }
         let parallel = is_parallel(all.len() * TILE * depth.min(DEPTH) * width.min(WIDTH));
@@ -214,8 +217,9 @@ impl<T: Real> Product<'_, T> {
                     panel.inner = first..depth.min(first + DEPTH);
                     panel.columns = first_column..width.min(first_column + WIDTH);
                     panel.overwrite &= first == 0;
-                    if prepared.in_place.is_none() {
-                        panel.right = panel.pack(work);
+                    if !prepared.in_place {
+                        simd!(|lanes| panel.pack(lanes, work));
+                        panel.right = work.as_slice();
                     }
                     if parallel { panel.multiply_in_parallel() } else { panel.multiply(all.clone()) }
                 }
@@ -226,8 +230,9 @@ impl<T: Real> Product<'_, T> {
 
 impl<T: Real> Panel<'_, T> {
     /// Copies the panel so that each tile of columns is contiguous.
-    fn pack<'w>(&self, work: &'w mut Buffer<T>) -> &'w [T] {
-        let tile_width = simd!(|lanes| tile_width::<_, T>(lanes));
+    #[inline(always)]
+    fn pack<S: Simd>(&self, simd: S, work: &mut Buffer<T>) {
+        let tile_width = tile_width::<S, T>(simd);
         let (right, depth) = (&self.prepared.right, self.inner.len());
         let packed = work.unset(self.columns.len().next_multiple_of(tile_width) * depth);
         if self.prepared.contiguous {
@@ -237,7 +242,7 @@ impl<T: Real> Panel<'_, T> {
                     packed[(tile * depth + k) * tile_width..][..entries.len()].copy_from_slice(entries);
                 }
             }
-            return packed;
+            return;
         }
         let (mut spare, weights) =
             (None, self.prepared.weights.as_ref().map(|weights| &weights[self.inner.clone()]));
@@ -257,7 +262,6 @@ impl<T: Real> Panel<'_, T> {
                 }
             }
         }
-        packed
     }
 
     fn multiply_in_parallel(&self) {
@@ -275,14 +279,15 @@ impl<T: Real> Panel<'_, T> {
     #[inline(always)]
     fn multiply_with<S: Simd>(&self, simd: S, tiles: Range<usize>) {
         let (step, depth, mut spare) = (tile_width::<S, T>(simd), self.inner.len(), None);
+        let packed_offsets = const { &multiples(REGISTERS * size_of::<T::Vector<S>>() / size_of::<T>()) };
         for at in tiles {
             let (rows, widest) = &self.prepared.tiles[at];
             let offsets = self.prepared.left.tile(at, self.inner.start, depth, &mut spare);
             let (mut column, end) = (self.columns.start, self.columns.end.min(*widest));
             while column < end {
-                let (start, right_stride) = match self.prepared.in_place {
-                    Some(stride) => (self.inner.start * stride + column, stride),
-                    None => ((column - self.columns.start) * depth, step),
+                let (start, right_offsets) = match self.prepared.in_place {
+                    true => (column, &self.prepared.right.inner[self.inner.clone()]),
+                    false => ((column - self.columns.start) * depth, &packed_offsets[..depth]),
                 };
                 let (left, right, width) =
                     (self.left.as_ptr(), self.right[start..].as_ptr(), step.min(end - column));
@@ -290,8 +295,19 @@ impl<T: Real> Panel<'_, T> {
                 // SAFETY: the offsets and rows were made for tensors of the lengths that `run`
                 // checked. Tiles and batches have rows of their own, so threads do not meet.
                 unsafe {
-                    Tile { left, offsets, right, right_stride, result, rows, column, width, scale, overwrite }
-                        .run(simd)
+                    Tile {
+                        left,
+                        offsets,
+                        right,
+                        right_offsets,
+                        result,
+                        rows,
+                        column,
+                        width,
+                        scale,
+                        overwrite,
+                    }
+                    .run(simd)
                 };
                 column += step;
             }
@@ -302,4 +318,13 @@ impl<T: Real> Panel<'_, T> {
 #[inline(always)]
 fn tile_width<S: Simd, T: Real>(_: S) -> usize {
     REGISTERS * T::lanes::<S>()
+}
+
+const fn multiples(step: usize) -> [u32; DEPTH] {
+    let (mut multiples, mut at) = ([0; DEPTH], 0);
+    while at < DEPTH {
+        multiples[at] = (at * step) as u32;
+        at += 1;
+    }
+    multiples
 }

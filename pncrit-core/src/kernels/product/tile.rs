@@ -19,9 +19,9 @@ pub struct Tile<'a, T> {
     pub left: *const T,
     /// For each inner tuple, the offsets in `left` of the tile's rows.
     pub offsets: &'a [[u32; TILE]],
-    /// The tile's first column for the first inner tuple.
+    /// The tile's first column, and how far past it each inner tuple's lies.
     pub right: *const T,
-    pub right_stride: usize,
+    pub right_offsets: &'a [u32],
     pub result: *mut T,
     pub rows: &'a [Row; TILE],
     pub column: usize,
@@ -61,10 +61,10 @@ impl<T: Real> Tile<'_, T> {
         let (lanes, zero) = (T::lanes::<S>(), T::splat(simd, T::zero()));
         let tail = T::first(simd, self.width - (WIDE - 1) * lanes);
         let mut sums = [[zero; WIDE]; HIGH];
-        let mut right = self.right;
         // SAFETY: the caller's promise; the last register of columns is masked.
         unsafe {
-            for offsets in self.offsets {
+            for (offsets, &right) in self.offsets.iter().zip(self.right_offsets) {
+                let right = self.right.add(right as usize);
                 let mut columns = [zero; WIDE];
                 for (at, column) in columns.iter_mut().enumerate() {
                     let from = right.add(at * lanes);
@@ -77,22 +77,42 @@ impl<T: Real> Tile<'_, T> {
                         *sum = T::times_plus(simd, entry, column, *sum);
                     }
                 }
-                right = right.wrapping_add(self.right_stride);
             }
-            let scale = T::splat(simd, self.scale);
-            for (row, sums) in sums.iter().enumerate() {
-                let Row { start, len } = *self.rows.get_unchecked(first + row);
-                for (at, &sum) in sums.iter().enumerate() {
-                    let column = self.column + at * lanes;
-                    let to = self.result.wrapping_add(start as usize + column);
-                    if column + lanes <= len as usize {
-                        let before = if self.overwrite { zero } else { T::load::<S>(to) };
-                        T::store::<S>(to, T::times_plus(simd, scale, sum, before));
-                    } else if column < len as usize {
-                        let mask = T::first(simd, len as usize - column);
-                        let before = if self.overwrite { zero } else { T::load_masked(simd, mask, to) };
-                        T::store_masked(simd, mask, to, T::times_plus(simd, scale, sum, before));
+            // Spelled out, because a loop that the compiler left rolled would keep the sums in memory.
+            macro_rules! store {
+                ($($row:literal)*) => {$(
+                    if let Some(&sums) = sums.get($row) {
+                        self.store(simd, first + $row, sums);
                     }
+                )*};
+            }
+            store!(0 1 2 3 4 5 6 7);
+        }
+    }
+
+    /// # Safety
+    /// As for `run`, with `row` in the tile.
+    #[inline(always)]
+    unsafe fn store<S: Simd, const WIDE: usize>(&self, simd: S, row: usize, sums: [T::Vector<S>; WIDE]) {
+        let (lanes, scale) = (T::lanes::<S>(), T::splat(simd, self.scale));
+        // SAFETY: the caller's promise; the row's last register is masked.
+        unsafe {
+            let Row { start, len } = *self.rows.get_unchecked(row);
+            let to = self.result.wrapping_add(start as usize + self.column);
+            let stored = (len as usize).saturating_sub(self.column);
+            for (at, &sum) in sums.iter().enumerate() {
+                let (to, mut sum) = (to.wrapping_add(at * lanes), T::times(simd, scale, sum));
+                if (at + 1) * lanes <= stored {
+                    if !self.overwrite {
+                        sum = T::plus(simd, sum, T::load::<S>(to));
+                    }
+                    T::store::<S>(to, sum);
+                } else if at * lanes < stored {
+                    let mask = T::first(simd, stored - at * lanes);
+                    if !self.overwrite {
+                        sum = T::plus(simd, sum, T::load_masked(simd, mask, to));
+                    }
+                    T::store_masked(simd, mask, to, sum);
                 }
             }
         }

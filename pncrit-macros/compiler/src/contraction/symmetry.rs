@@ -107,3 +107,11 @@ impl Symmetry {
         }
     }
 }
+
+/// Every order of the items.
+pub fn permutations<I: Copy>(items: &[I]) -> Vec<Vec<I>> {
+    let Some((&last, rest)) = items.split_last() else { return vec![Vec::new()] };
+    let insert =
+        |shorter: Vec<I>| (0..items.len()).map(move |at| [&shorter[..at], &[last], &shorter[at..]].concat());
+    permutations(rest).into_iter().flat_map(insert).collect()
+}

@@ -1,5 +1,6 @@
 //! From sums of monomials to sums of cheap steps over shared intermediates.
 
+mod contexts;
 mod cost;
 mod factoring;
 mod network;
@@ -37,8 +38,12 @@ pub struct Plan {
 /// The plans that can win, the one for typical sizes first. On failure, a misused operator.
 pub fn plans(systems: &[System]) -> Result<Vec<Plan>, TensorId> {
     let probes = probes(&systems[0]);
-    let planners =
-        systems.iter().map(|system| Planner::new(system, &probes[0])).collect::<Result<Vec<_>, _>>()?;
+    let joined: Vec<System> = systems.iter().filter_map(contexts::joined).collect();
+    let planners = systems
+        .iter()
+        .chain(&joined)
+        .map(|system| Planner::new(system, &probes[0]))
+        .collect::<Result<Vec<_>, _>>()?;
     let mut kept: Vec<Plan> = Vec::new();
     for sizes in &probes {
         let time = |plan: &Plan| plan.time.at(sizes);

@@ -1,7 +1,7 @@
 //! Which partial products of a term the search considers, and the ways to form each.
 //!
 //! A small term offers all its subsets, a larger one the connected ones, and one that is too large
-//! for that only those on a greedy path. So the search is exact where it can be, and always ends.
+//! for that only those on a few greedy paths. So the search is exact where it can be, and always ends.
 
 use std::collections::BTreeSet;
 
@@ -13,6 +13,8 @@ const EXHAUSTIVE: usize = 6;
 const CONNECTED: usize = 600;
 /// The size at which a term's family stops growing, but for greedy paths.
 const FAMILY: usize = 1200;
+/// How many sweeps are tried on a term that is too large to search.
+const SWEEPS: usize = 6;
 
 /// A term as a hypergraph.
 pub struct Graph<'a> {
@@ -104,7 +106,7 @@ impl Graph<'_> {
         }
         let atoms = self.atoms(set);
         atoms.iter().for_each(|&atom| self.explore(atom, family, explored));
-        let greedy = self.greedy(atoms.clone());
+        let greedy = self.greedy(&atoms, None);
         family.extend(&greedy);
         if family.len() > FAMILY {
             return;
@@ -120,6 +122,9 @@ impl Graph<'_> {
             let widest = greedy.iter().map(|&step| self.free(step).count_ones()).max().unwrap_or(0);
             let limit = widest + u32::from(sizes.len() > 1);
             family.extend(connected.into_iter().filter(|&subset| self.free(subset).count_ones() <= limit));
+        } else {
+            let seeds = atoms.iter().step_by(atoms.len().div_ceil(SWEEPS));
+            family.extend(seeds.flat_map(|&seed| self.greedy(&atoms, Some(seed))));
         }
         for part in self.stars(set).into_iter().flatten() {
             if !family.contains(&part) && family.len() <= FAMILY {
@@ -170,12 +175,13 @@ impl Graph<'_> {
         Some(found)
     }
 
-    /// The products on the path that always takes the pair that shrinks the term most.
-    fn greedy(&self, atoms: Vec<Set>) -> Vec<Set> {
+    /// The products on the path that always takes the pair that shrinks the term most. With a
+    /// `seed`, one product grows from that atom instead, which sweeps across a lattice.
+    fn greedy(&self, atoms: &[Set], seed: Option<Set>) -> Vec<Set> {
         let entries =
             |indices: Set| members(indices).map(|id| self.sizes[self.indices.size(id).0]).product::<f64>();
         let kept = self.free(atoms.iter().fold(0, |all, atom| all | atom));
-        let mut parts: Vec<(Set, Set)> = atoms.into_iter().map(|atom| (atom, self.free(atom))).collect();
+        let mut parts: Vec<(Set, Set)> = atoms.iter().map(|&atom| (atom, self.free(atom))).collect();
         let mut path = Vec::new();
         while parts.len() > 1 {
             let (mut once, mut twice, mut thrice) = (0, 0, 0);
@@ -190,7 +196,11 @@ impl Graph<'_> {
                 let (x, y) = (parts[a].1, parts[b].1);
                 (entries(left_by(x, y)) - entries(x) - entries(y), a, b)
             };
-            let linked = pairs.filter(|&(a, b)| twice == 0 || parts[a].1 & parts[b].1 != 0);
+            let grows =
+                |&(a, b): &(usize, usize)| seed.is_none_or(|seed| (parts[a].0 | parts[b].0) & seed != 0);
+            let is_linked = |&(a, b): &(usize, usize)| parts[a].1 & parts[b].1 != 0;
+            let any_linked = pairs.clone().filter(grows).any(|pair| is_linked(&pair));
+            let linked = pairs.filter(grows).filter(|pair| !any_linked || is_linked(pair));
             let (_, a, b) = linked.map(growth).min_by(|x, y| x.0.total_cmp(&y.0)).expect("two parts remain");
             let other = parts.remove(b);
             parts[a] = (parts[a].0 | other.0, left_by(parts[a].1, other.1));

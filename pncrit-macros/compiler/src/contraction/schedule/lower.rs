@@ -225,7 +225,11 @@ impl Lowering<'_> {
             return;
         }
         if freedom.blocks {
-            self.follow_operands(step, row.is_some());
+            let mut operands: Vec<&Access> = step.operands.iter().collect();
+            if row.is_none() {
+                operands.sort_by_key(|access| usize::MAX - access.indices.len());
+            }
+            self.follow_operands(step.result.value, &operands);
         }
         if let Some(row) = row.filter(|_| result_row.is_none())
             && let Some((operands, vectors)) =
@@ -259,17 +263,15 @@ impl Lowering<'_> {
     }
 
     /// Orders the result's blocks as the operands store them.
-    fn follow_operands(&mut self, step: &Step, keep_operand_order: bool) {
-        let mut operands: Vec<&Access> = step.operands.iter().collect();
-        operands.sort_by_key(|access| if keep_operand_order { 0 } else { usize::MAX - access.indices.len() });
+    fn follow_operands(&mut self, result: ValueId, operands: &[&Access]) {
         let stored: Vec<Index> = operands
             .iter()
             .flat_map(|access| self.schedule.blocks(access))
             .flat_map(|block| block.members().to_vec())
             .collect();
-        let mut blocks = self.schedule.blocks(&step.result);
+        let mut blocks = self.schedule.blocks(&self.head(result));
         blocks.sort_by_key(|block| stored.iter().position(|index| block.members().contains(index)));
-        self.set_layout(step.result.value, &blocks);
+        self.set_layout(result, &blocks);
     }
 
     /// Reorders a value's blocks, given in the indices of its head. Row slots stay last.
@@ -305,6 +307,7 @@ impl Lowering<'_> {
         });
         let Some(preferred) = sides.first() else { return false };
         if freedom.blocks {
+            self.follow_operands(step.result.value, &[preferred.left, preferred.right]);
             self.set_layout(
                 step.result.value,
                 &preferred.arrange(self.schedule.blocks(&step.result), freedom.groups),

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use super::{Access, Schedule};
 use crate::contraction::algebra::Index;
-use crate::contraction::symmetry::Block;
+use crate::contraction::symmetry::{Block, permutations};
 
 /// The most permutations that a loop body spells out.
 const MAX_ORBIT: usize = 48;
@@ -31,6 +31,47 @@ impl Nest {
         innermost: Option<Index>,
         can_copy: impl Fn(&Access) -> bool,
     ) -> Self {
+        let nest = Self::walking(schedule, result, operands, None, innermost, &can_copy);
+        if nest.contiguous {
+            return nest;
+        }
+        // Where packed groups overlap, as in `x[(i j) k] y[(j k) i]`, a walk over their union knows
+        // the order of every index, and so spares each entry a sort.
+        let groups = operands.iter().flat_map(|access| schedule.blocks(access));
+        let groups: Vec<Vec<Index>> =
+            groups.map(|block| block.members().to_vec()).filter(|group| group.len() > 1).collect();
+        let mut union = groups.first().cloned().unwrap_or_default();
+        for group in &groups {
+            if group.iter().any(|index| union.contains(index)) {
+                union.extend(group);
+            }
+        }
+        union.sort_unstable();
+        union.dedup();
+        let is_summed =
+            union.iter().all(|index| index.size == union[0].size && !result.indices.contains(index));
+        if is_summed && (groups.iter().map(Vec::len).max().unwrap_or(0) + 1..=4).contains(&union.len()) {
+            return Self::walking(
+                schedule,
+                result,
+                operands,
+                Some(Block::Group(union)),
+                innermost,
+                &can_copy,
+            );
+        }
+        nest
+    }
+
+    /// The nest that walks `first`, and then the blocks of the operands.
+    fn walking(
+        schedule: &Schedule,
+        result: &Access,
+        operands: &[Access],
+        first: Option<Block<Index>>,
+        innermost: Option<Index>,
+        can_copy: &impl Fn(&Access) -> bool,
+    ) -> Self {
         let mut nest = Self {
             walk: schedule.blocks(result),
             terms: vec![(1, normalised(schedule, operands))],
@@ -41,7 +82,7 @@ impl Nest {
         by_size
             .sort_by_key(|access| (usize::MAX - access.indices.len(), schedule[access.value].layout.len()));
         let stored: Vec<Block<Index>> = by_size.iter().flat_map(|access| schedule.blocks(access)).collect();
-        for block in &stored {
+        for block in first.iter().chain(&stored) {
             let mut open: Vec<Index> = Vec::new();
             for index in block.members() {
                 if !open.contains(index) && !nest.walk.iter().any(|walked| walked.members().contains(index)) {
@@ -191,12 +232,4 @@ fn normalised(schedule: &Schedule, operands: &[Access]) -> Vec<Access> {
     }
     operands.sort();
     operands
-}
-
-fn permutations(items: &[Index]) -> Vec<Vec<Index>> {
-    let Some((&last, rest)) = items.split_last() else { return vec![Vec::new()] };
-    let insert = |shorter: Vec<Index>| {
-        (0..items.len()).map(move |at| [&shorter[..at], &[last], &shorter[at..]].concat())
-    };
-    permutations(rest).into_iter().flat_map(insert).collect()
 }
