@@ -1,0 +1,21 @@
+pncrit::contractions! {
+    tensor A[p, q];
+    tensor x[p];
+    rows r: n;
+    tensor y[n, p];
+    fn unknown = Z[i] * x[i];
+    fn order = A[i] * x[i];
+    fn sizes = A[i, j] * x[i] * x[j];
+    fn typo[j] = A[i, j] * x[l];
+    fn absent[i, j] = x[i];
+    fn ambiguous = x[k] * (x[k] + x[k] * x[k]);
+    fn circular[i] = circular[i] + x[i];
+    fn x[j] = A[i, j] * x[i];
+    fn summed[i, j] = y[r, i] * y[r, j];
+    fn per_row[r] = y[r, i] * x[i];
+}
+
+fn main() {
+    // One mistake gives one message: this use adds none.
+    let _ = unknown::<f64>;
+}
