@@ -128,9 +128,10 @@ impl<P: Real> Operands<'_, P> {
         assert_eq!(result.len(), self.target(sizes, firsts, 0).0);
         let work = result.len() * self.block;
         let result = &Shared(result.as_mut_ptr());
-        // SAFETY: the sizes were checked above, and the ranges of the calls do not overlap.
-        let run =
-            |seconds: Range<usize>| simd!(|lanes| unsafe { self.add_range(lanes, seconds, result.0, scale) });
+        let run = |seconds: Range<usize>| {
+            // SAFETY: the sizes were checked above, and the ranges of the calls do not overlap.
+            simd!(|lanes| unsafe { self.add_range(lanes, seconds, result.0, scale) });
+        };
         if is_parallel(work) {
             // Each entry is the same sum however the pairs fall into tiles.
             let step = if firsts == 1 { 2 * MAX_PAIRS } else { 2 };

@@ -165,7 +165,7 @@ pub fn vectorize<R>(work: impl FnOnce() -> R) -> R {
     Arch::new().dispatch(work)
 }
 
-/// As [`vectorize`], for a given set. The bound makes the closure one that is called once: any
+/// As `vectorize`, for a given set. The bound makes the closure one that is called once: any
 /// other is reached through a shim that is not inlined, and so compiles without the set.
 #[inline(always)]
 pub fn vectorize_with<S: Simd, R>(simd: S, work: impl FnOnce() -> R) -> R {

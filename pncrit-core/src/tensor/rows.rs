@@ -16,6 +16,8 @@ const BLOCK_BYTES: f64 = 640_000.0;
 /// The most rows in a block where two passes nest, and hold a value for each pair of rows.
 const CROSSED_BLOCK: usize = 176;
 
+type Fill<'a, T> = dyn Fn(RowBlock<'_, '_, T>) + Sync + 'a;
+
 /// The tensors that a formula declares over one set of rows, in their order of declaration.
 ///
 /// They lie in memory, or a callback makes them one block at a time. Each row of a symmetric tensor
@@ -27,7 +29,7 @@ pub struct Rows<'a, T: Real = f64> {
     sizes: SmallVec<[SmallVec<[usize; 4]>; 10]>,
     /// The last tensors. Any before them are the callback's.
     stored: Vec<Stored<'a, T>>,
-    fill: Option<&'a (dyn Fn(RowBlock<'_, '_, T>) + Sync)>,
+    fill: Option<&'a Fill<'a, T>>,
     precision: Precision,
 }
 
@@ -98,7 +100,7 @@ impl<'a, T: Real> Rows<'a, T> {
 
     /// `len` rows that `fill` makes on demand, with these sizes after the row slot for each tensor.
     /// It may be called for a block more than once, and from several threads.
-    pub fn generated(len: usize, sizes: &[&[usize]], fill: &'a (dyn Fn(RowBlock<'_, '_, T>) + Sync)) -> Self {
+    pub fn generated(len: usize, sizes: &[&[usize]], fill: &'a Fill<'a, T>) -> Self {
         let sizes = sizes.iter().map(|&sizes| sizes.into()).collect();
         Self { len, sizes, stored: Vec::new(), fill: Some(fill), precision: Precision::Full }
     }

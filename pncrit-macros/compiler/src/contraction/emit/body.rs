@@ -1,32 +1,31 @@
-//! The statements of one schedule.
+//! The frame of one schedule: its memory, its passes and its results.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::inputs::{Locals, symmetry};
 use super::text::{Text, list};
 use crate::contraction::Compiled;
-use crate::contraction::algebra::{Index, Rational};
-use crate::contraction::notation::{self, Letters};
+use crate::contraction::notation;
 use crate::contraction::plan::polynomial::{Extent, Polynomial};
-use crate::contraction::schedule::{Access, Kernel, Pass, Place, Schedule, Statement, Step, Value, ValueId};
-use crate::contraction::symbols::{Kind, SizeId, SizeKind};
+use crate::contraction::schedule::{Pass, Place, Schedule, Statement, Value, ValueId};
+use crate::contraction::symbols::SizeId;
 use crate::contraction::symmetry::Block;
 
 pub struct Body<'a> {
     pub text: &'a mut Text,
     pub schedule: &'a Schedule,
-    locals: &'a Locals,
+    pub locals: &'a Locals,
     /// For each value, its name in comments and its variable.
-    shown: Vec<String>,
+    pub shown: Vec<String>,
     pub variables: Vec<String>,
     /// The variable for the length of a block of each set of rows.
     blocks: BTreeMap<SizeId, String>,
     buffers: Vec<String>,
     results: BTreeMap<ValueId, String>,
-    taken: BTreeSet<String>,
+    pub taken: BTreeSet<String>,
     /// The scalars that are slices of one entry here, since a pass adds to them.
     pub totals: Vec<ValueId>,
-    products: usize,
+    pub products: usize,
     /// Declarations that belong under the next step's comment.
     pending: Vec<String>,
 }
@@ -170,7 +169,7 @@ impl Body<'_> {
         self.pending.drain(..).for_each(|line| self.text.line(line));
     }
 
-    fn comment(&mut self, comment: &str) {
+    pub fn comment(&mut self, comment: &str) {
         self.text.gap();
         self.text.line(format!("// {comment}"));
         self.declare();
@@ -252,139 +251,4 @@ impl Body<'_> {
         self.totals.clear();
         ["Ok(())", "},", ")?;"].into_iter().for_each(|line| self.text.line(line));
     }
-
-    /// The factors of a step that are the same for all its entries, times `count`.
-    pub fn scale(&self, step: &Step, count: i64) -> Vec<String> {
-        let mut scale = Vec::new();
-        for ratio in num_traits::CheckedMul::checked_mul(&step.coefficient, &count.into())
-            .map_or(vec![step.coefficient, count.into()], |both| vec![both])
-        {
-            scale.extend(
-                (ratio != Rational::ONE).then(|| format!("T::ratio({}, {})", ratio.numer(), ratio.denom())),
-            );
-        }
-        scale.extend(step.mean.map(|rows| format!("{}.share()", self.locals.sizes[&rows])));
-        scale
-    }
-
-    fn step(&mut self, step: &Step) {
-        let schedule = self.schedule;
-        let letters = Letters::of_step(schedule, step, &self.taken);
-        let expression = notation::step(schedule, step, &self.shown, &letters);
-        self.comment(&match notation::scaling(schedule, step).as_str() {
-            "0" | "1" => expression,
-            scaling => format!("{expression}    ({scaling} multiply-adds)"),
-        });
-        let tensor = &schedule.symbols[schedule[step.result.value].tensor];
-        let result = &self.variables[step.result.value.0];
-        let operand = |at: usize| &self.variables[step.operands[at].value.0];
-        let size = |slot: usize| self.size(tensor.sizes[slot]);
-        let scale = product(self.scale(step, 1));
-        let line = match &step.kernel {
-            Kernel::Loops(nest) => return self.loops(step, nest, &letters),
-            Kernel::Unpack => format!("rt::unpack({result}, {}, {});", operand(0), size(0)),
-            Kernel::Constant => match (tensor.kind, &schedule.symbols[tensor.sizes[0]].kind) {
-                (Kind::Embedding(position), SizeKind::Sum(parts)) => {
-                    let before: Vec<String> = parts[..position].iter().map(|&part| self.size(part)).collect();
-                    format!("rt::embedding({result}, &[{}], {});", list(before), size(1))
-                }
-                (Kind::Identity, _) => format!("rt::identity({result}, {});", size(0)),
-                _ => format!("{result}.fill(T::one());"),
-            },
-            Kernel::Invert => {
-                let method = match (tensor.sizes.len(), tensor.symmetry.swaps(0, 1)) {
-                    (1, _) => "invert_diagonal",
-                    (_, true) => "invert_positive_definite",
-                    (_, false) => "invert",
-                };
-                format!(
-                    "kernels.{method}({result}, {:?}, {}, {})?;",
-                    self.shown[step.operands[0].value.0],
-                    operand(0),
-                    size(0)
-                )
-            }
-            Kernel::Operator => {
-                let pairing = |at: usize| {
-                    let slot = |index: &Index| {
-                        step.operands[0]
-                            .indices
-                            .iter()
-                            .position(|other| other == index)
-                            .unwrap_or(0)
-                            .to_string()
-                    };
-                    format!(
-                        "rt::Pairing {{ slots: [{}], matrix: {} }}",
-                        list(step.operands[at].indices.iter().map(slot)),
-                        operand(at)
-                    )
-                };
-                let (name, pairings) =
-                    (&self.shown[step.operands[0].value.0], list((1..step.operands.len()).map(pairing)));
-                format!("{result} += rt::scalar({name:?}, {}(&[{pairings}]))?;", operand(0))
-            }
-            Kernel::Product => {
-                let mut sizes: Vec<Index> = Vec::new();
-                let mut layout = |access: &Access| {
-                    let blocks = schedule.blocks(access);
-                    blocks
-                        .iter()
-                        .flat_map(Block::members)
-                        .for_each(|index| sizes.extend((!sizes.contains(index)).then_some(index)));
-                    let block = |block: &Block<Index>| {
-                        let members = block
-                            .members()
-                            .iter()
-                            .map(|&index| letters.get(index))
-                            .collect::<Vec<_>>()
-                            .join(" ");
-                        if block.members().len() > 1 { format!("({members})") } else { members }
-                    };
-                    blocks.iter().map(block).collect::<Vec<_>>().join(" ")
-                };
-                let layouts = format!(
-                    "{}, {} -> {}",
-                    layout(&step.operands[0]),
-                    layout(&step.operands[1]),
-                    layout(&step.result)
-                );
-                let sizes = list(sizes.iter().map(|index| self.size(index.size)));
-                let method = if step.overwrite { "set" } else { "add" };
-                let number = self.products;
-                let line = format!(
-                    "kernels.product({number}, {layouts:?}, &[{sizes}]).{method}({result}, {scale}, {}, {});",
-                    operand(0),
-                    operand(1)
-                );
-                self.products += 1;
-                line
-            }
-            Kernel::Moment { vectors } => {
-                let first = step.operands.len() - vectors;
-                let weight = if first == 0 { "None".to_owned() } else { format!("Some({})", operand(0)) };
-                let blocks = schedule.blocks(&step.result);
-                let packed = |pair: &[Access]| {
-                    let has = |block: &Block<Index>, access: &Access| {
-                        access.indices.iter().any(|index| block.members().contains(index))
-                    };
-                    blocks.iter().any(|block| has(block, &pair[0]) && has(block, &pair[1])).to_string()
-                };
-                let (factors, packed) = (
-                    list((first..step.operands.len()).map(operand)),
-                    list(step.operands[first..].windows(2).map(packed)),
-                );
-                let rows = step.mean.expect("a moment is a mean");
-                let (source, block) = (&self.locals.sizes[&rows], self.size(rows));
-                format!(
-                    "kernels.moment({block}, {source}.precision(), {weight}, &[{factors}], &[{packed}]).add({result}, {scale});"
-                )
-            }
-        };
-        self.text.line(line);
-    }
-}
-
-pub fn product(factors: Vec<String>) -> String {
-    if factors.is_empty() { "T::one()".to_owned() } else { factors.join(" * ") }
 }

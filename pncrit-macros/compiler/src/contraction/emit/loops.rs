@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::body::{Body, product};
+use super::body::Body;
+use super::steps::product;
 use super::text::list;
 use crate::contraction::algebra::Index;
 use crate::contraction::notation::Letters;

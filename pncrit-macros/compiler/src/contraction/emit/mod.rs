@@ -3,6 +3,7 @@
 mod body;
 mod inputs;
 mod loops;
+mod steps;
 mod text;
 
 use quote::ToTokens;

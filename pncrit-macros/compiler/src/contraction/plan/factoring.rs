@@ -13,6 +13,9 @@ use crate::contraction::symmetry::Symmetry;
 /// The most common factors that one plan tries.
 const ATTEMPTS: usize = 300;
 
+/// A factor that terms may share, and the indices of what it multiplies.
+type Common = (Factor, Vec<Index>);
+
 /// Equations, each with its time.
 #[derive(Clone)]
 struct Timed(BTreeMap<TensorId, (Vec<Monomial>, f64)>);
@@ -102,11 +105,7 @@ impl Factoring<'_> {
 
     /// For each operand of a two-factor term and the indices of its partner: the terms that have
     /// it, by position, with their partners.
-    fn common_factors(
-        &self,
-        terms: &[Monomial],
-        order: usize,
-    ) -> BTreeMap<(Factor, Vec<Index>), Vec<(usize, Factor)>> {
+    fn common_factors(&self, terms: &[Monomial], order: usize) -> BTreeMap<Common, Vec<(usize, Factor)>> {
         let mut groups: BTreeMap<_, Vec<(usize, Factor)>> = BTreeMap::new();
         for (at, term) in terms.iter().enumerate() {
             let [a, b] = &term.factors[..] else { continue };
@@ -135,7 +134,7 @@ impl Factoring<'_> {
         &mut self,
         plan: &mut Timed,
         sum: TensorId,
-        (common, indices): &(Factor, Vec<Index>),
+        (common, indices): &Common,
         group: &[(usize, Factor)],
     ) {
         let swaps = |partner: &Factor, a: Index, b: Index| {

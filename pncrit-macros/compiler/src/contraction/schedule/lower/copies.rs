@@ -1,0 +1,99 @@
+//! Copies of operands, in the forms that kernels read.
+
+use super::Lowering;
+use crate::contraction::algebra::{Index, Rational};
+use crate::contraction::schedule::nest::Nest;
+use crate::contraction::schedule::tiled::Product;
+use crate::contraction::schedule::{Access, Kernel, Place, Statement, Step, Value, ValueId};
+use crate::contraction::symbols::{Kind, SizeId};
+use crate::contraction::symmetry::{Block, Symmetry};
+
+impl Lowering<'_> {
+    pub(super) fn temporary(&mut self, sizes: Vec<SizeId>) -> ValueId {
+        let layout = Symmetry::default().blocks(sizes.len());
+        let tensor = self.schedule.symbols.add("", sizes, Symmetry::default(), Kind::Intermediate);
+        self.schedule.values.push(Value { tensor, layout, place: Place::Buffer(0) });
+        ValueId(self.schedule.values.len() - 1)
+    }
+
+    pub(super) fn push_temporary(&mut self, result: Access, operands: Vec<Access>, kernel: Kernel) {
+        let overwrite = matches!(kernel, Kernel::Product);
+        self.push(Statement::Reserve { value: result.value, zeroed: !overwrite });
+        self.push(Statement::Step(Step {
+            result,
+            coefficient: Rational::ONE,
+            mean: None,
+            operands,
+            overwrite,
+            kernel,
+        }));
+    }
+
+    /// The operand, or a copy of it in a form that the product kernel reads.
+    pub(super) fn readable(&mut self, product: &Product, access: &Access, supplies_columns: bool) -> Access {
+        let blocks = self.schedule.blocks(access);
+        let column = product.columns().last().copied().filter(|_| supplies_columns);
+        if self.is_symmetric_matrix(access) && (column.is_some() || !product.reads(&blocks)) {
+            return self.unpack(access, column);
+        }
+        if product.reads(&blocks) {
+            return access.clone();
+        }
+        let mut indices: Vec<Index> = Vec::new();
+        for index in blocks.iter().flat_map(Block::members) {
+            indices.extend((!indices.contains(index)).then_some(index));
+        }
+        let copy =
+            Access { value: self.temporary(indices.iter().map(|index| index.size).collect()), indices };
+        let operands = vec![access.clone()];
+        let nest = Nest::new(&self.schedule, &copy, &operands, None, |_| false);
+        self.push_temporary(copy.clone(), operands, Kernel::Loops(nest));
+        copy
+    }
+
+    pub(super) fn is_matrix(&self, access: &Access) -> bool {
+        matches!(access.indices[..], [a, b] if a != b)
+            && !self.schedule.symbols.has_rows(self.schedule[access.value].tensor)
+    }
+
+    pub(super) fn is_symmetric_matrix(&self, access: &Access) -> bool {
+        self.is_matrix(access)
+            && self.schedule.symbols[self.schedule[access.value].tensor].symmetry.swaps(0, 1)
+    }
+
+    /// The same entries, in a copy that is stored the other way round.
+    pub(super) fn transpose(&mut self, access: &Access) -> Access {
+        let original = access.value;
+        if !self.copies.contains_key(&original) {
+            let copy = self.temporary(self.schedule.sizes(original).to_vec());
+            self.schedule.values[copy.0].layout =
+                self.schedule[original].layout.iter().rev().cloned().collect();
+            let nest = Nest::new(&self.schedule, &self.head(copy), &[self.head(original)], None, |_| false);
+            self.fill(0, copy, Kernel::Loops(nest), Some(original));
+            self.copies.insert(original, copy);
+        }
+        Access { value: self.copies[&original], indices: access.indices.clone() }
+    }
+
+    /// A symmetric matrix with both triangles stored, and `last` as its contiguous index.
+    pub(super) fn unpack(&mut self, access: &Access, last: Option<Index>) -> Access {
+        let mut indices = access.indices.clone();
+        indices.sort_by_key(|&index| Some(index) == last);
+        let packed = access.value;
+        if self.schedule[packed].layout.len() == 2 {
+            return Access { value: packed, indices };
+        }
+        if !self.copies.contains_key(&packed) {
+            let tensor = self.schedule[packed].tensor;
+            self.schedule.values.push(Value {
+                tensor,
+                layout: Symmetry::default().blocks(2),
+                place: Place::Buffer(0),
+            });
+            let dense = ValueId(self.schedule.values.len() - 1);
+            self.fill(0, dense, Kernel::Unpack, Some(packed));
+            self.copies.insert(packed, dense);
+        }
+        Access { value: self.copies[&packed], indices }
+    }
+}

@@ -1,0 +1,212 @@
+//! Turns placed equations into values and statements.
+
+mod copies;
+mod kernels;
+
+use std::collections::BTreeMap;
+
+use super::passes::{Instance, Scope, Task, mean_rows, operand};
+use super::{Access, Kernel, Pass, Place, Schedule, Statement, Step, Value, ValueId};
+use crate::contraction::algebra::{Factor, Rational, System};
+use crate::contraction::plan::polynomial::Polynomial;
+use crate::contraction::symbols::{Kind, SizeId, SizeKind, TensorId};
+use crate::contraction::symmetry::Symmetry;
+use kernels::Freedom;
+
+/// A step over fixed sizes with no more iterations than this is plain loops, and a value of no
+/// more entries lives on the stack.
+const SMALL: f64 = 512.0;
+
+struct Lowering<'a> {
+    system: System,
+    scopes: &'a [Scope],
+    inputs: &'a [TensorId],
+    schedule: Schedule,
+    instances: BTreeMap<Instance, ValueId>,
+    /// For a matrix, its unpacked or transposed copy.
+    copies: BTreeMap<ValueId, ValueId>,
+    /// The statements so far of each scope that is open, outermost first.
+    bodies: Vec<Vec<Statement>>,
+    /// The means of the innermost open pass.
+    totals: Vec<ValueId>,
+}
+
+pub fn lower(system: System, scopes: &[Scope], inputs: &[TensorId], time: Polynomial) -> Schedule {
+    let schedule = Schedule {
+        symbols: system.symbols.clone(),
+        values: vec![],
+        body: vec![],
+        buffers: 0,
+        outputs: vec![],
+        time,
+    };
+    let mut lowering = Lowering {
+        system,
+        scopes,
+        inputs,
+        schedule,
+        instances: BTreeMap::new(),
+        copies: BTreeMap::new(),
+        bodies: vec![],
+        totals: vec![],
+    };
+    lowering.schedule.body = lowering.scope(0);
+    let output = |&tensor: &TensorId| lowering.instances[&Instance { tensor, scopes: Vec::new() }];
+    lowering.schedule.outputs = lowering.system.outputs.iter().map(output).collect();
+    lowering.schedule
+}
+
+impl Lowering<'_> {
+    fn scope(&mut self, scope: usize) -> Vec<Statement> {
+        self.bodies.push(Vec::new());
+        for entry in &self.scopes[scope].entries {
+            match &entry.task {
+                Task::Compute(instance) if !self.instances.contains_key(instance) => {
+                    self.compute(instance, scope)
+                }
+                Task::Compute(_) => {}
+                Task::Pass(inner) => self.pass(*inner),
+            }
+        }
+        self.bodies.pop().expect("pushed above")
+    }
+
+    fn pass(&mut self, scope: usize) {
+        let rows = self.scopes[scope].rows.expect("a pass has rows");
+        let symbols = &mut self.schedule.symbols;
+        let ones = symbols.ones(rows);
+        let filled = self.inputs.iter().copied().filter(|&id| symbols[id].sizes.first() == Some(&rows));
+        let tensors: Vec<TensorId> = filled.chain([ones]).collect();
+        let given: Vec<ValueId> =
+            tensors.into_iter().map(|tensor| self.given(&Instance { tensor, scopes: vec![scope] })).collect();
+        let outer_totals = std::mem::take(&mut self.totals);
+        let body = self.scope(scope);
+        let totals = std::mem::replace(&mut self.totals, outer_totals);
+        self.push(Statement::Pass(Pass { rows, given, buffer: 0, totals, body, buffers: 0 }));
+    }
+
+    fn push(&mut self, statement: Statement) {
+        self.bodies.last_mut().expect("a scope is open").push(statement);
+    }
+
+    /// A value in the tensor's own layout, with the row slot of the outermost pass last.
+    fn value(&mut self, instance: &Instance) -> ValueId {
+        let symbols = &self.schedule.symbols;
+        let tensor = &symbols[instance.tensor];
+        let rows: Vec<usize> =
+            (0..tensor.sizes.len()).filter(|&slot| symbols.counts_rows(tensor.sizes[slot])).collect();
+        let mut layout = tensor.symmetry.blocks(tensor.sizes.len());
+        layout.sort_by_key(|block| {
+            rows.iter().position(|slot| block.members() == [*slot]).map(|at| usize::MAX - instance.scopes[at])
+        });
+        let place = if tensor.sizes.is_empty() {
+            Place::Local
+        } else if self.system.outputs.contains(&instance.tensor) {
+            Place::Output
+        } else if self.is_small(tensor.sizes.iter().copied()) {
+            Place::Local
+        } else {
+            Place::Buffer(0)
+        };
+        self.schedule.values.push(Value { tensor: instance.tensor, layout, place });
+        ValueId(self.schedule.values.len() - 1)
+    }
+
+    fn given(&mut self, instance: &Instance) -> ValueId {
+        let value = self.value(instance);
+        self.schedule.values[value.0].place = Place::Given;
+        self.instances.insert(instance.clone(), value);
+        value
+    }
+
+    fn is_small(&self, mut sizes: impl Iterator<Item = SizeId>) -> bool {
+        let fixed = |count: f64, size: SizeId| {
+            if let SizeKind::Fixed(n) = self.schedule.symbols[size].kind {
+                Some(count * n as f64)
+            } else {
+                None
+            }
+        };
+        sizes.try_fold(1.0, fixed).is_some_and(|count| count <= SMALL)
+    }
+
+    fn head(&self, value: ValueId) -> Access {
+        Access {
+            value,
+            indices: Factor::head(self.schedule[value].tensor, self.schedule.sizes(value)).indices,
+        }
+    }
+
+    /// Adds to `body` a value that one fixed kernel writes.
+    fn fill(&mut self, body: usize, value: ValueId, kernel: Kernel, from: Option<ValueId>) {
+        let operands = from.map(|from| self.head(from)).into_iter().collect();
+        let step = Step {
+            result: self.head(value),
+            coefficient: Rational::ONE,
+            mean: None,
+            operands,
+            overwrite: true,
+            kernel,
+        };
+        self.bodies[body]
+            .extend([Statement::Reserve { value, zeroed: step.operands.is_empty() }, Statement::Step(step)]);
+    }
+
+    fn compute(&mut self, instance: &Instance, scope: usize) {
+        let kind = self.schedule.symbols[instance.tensor].kind;
+        if matches!(kind, Kind::Input | Kind::Operator) {
+            self.given(instance);
+            return;
+        }
+        let value = self.value(instance);
+        self.instances.insert(instance.clone(), value);
+        let Some(terms) = self.system.equations.get(&instance.tensor).cloned() else {
+            let Kind::Inverse(tensor) = kind else { return self.fill(0, value, Kernel::Constant, None) };
+            // The kernel returns both triangles, which is how matrices are read anyway.
+            self.schedule.values[value.0].layout =
+                Symmetry::default().blocks(self.schedule.sizes(value).len());
+            return self.fill(
+                0,
+                value,
+                Kernel::Invert,
+                Some(self.instances[&Instance { tensor, scopes: vec![] }]),
+            );
+        };
+        let mean = mean_rows(&self.system, instance.tensor);
+        let home = self.bodies.len() - 1 - usize::from(mean.is_some());
+        self.totals.extend(mean.map(|_| value));
+        if terms.is_empty() {
+            self.push(Statement::Reserve { value, zeroed: true });
+        }
+        // An output, and whatever a fixed kernel or a callback reads, keeps its declared layout.
+        let inverted =
+            self.schedule.symbols.tensors.iter().any(|tensor| tensor.kind == Kind::Inverse(instance.tensor));
+        let flexible = kind != Kind::Computed && !inverted;
+        for (at, term) in terms.iter().enumerate() {
+            let access = |factor: &Factor| {
+                let value = self.instances[&operand(&self.schedule.symbols, instance, factor, scope)];
+                Access { value, indices: factor.indices.clone() }
+            };
+            let mut step = Step {
+                result: self.head(value),
+                coefficient: term.coefficient,
+                mean,
+                operands: term.factors.iter().map(access).collect(),
+                overwrite: false,
+                kernel: Kernel::Operator,
+            };
+            let freedom = Freedom { blocks: flexible && at == 0, groups: flexible && terms.len() == 1 };
+            self.choose_kernel(&mut step, term, freedom);
+            if at == 0 {
+                let sums = term.indices().len() > step.result.indices.len();
+                step.overwrite = mean.is_none()
+                    && match &step.kernel {
+                        Kernel::Loops(nest) => !sums && !nest.contiguous && !step.result.indices.is_empty(),
+                        kernel => matches!(kernel, Kernel::Product),
+                    };
+                self.bodies[home].push(Statement::Reserve { value, zeroed: !step.overwrite });
+            }
+            self.push(Statement::Step(step));
+        }
+    }
+}
