@@ -1,4 +1,35 @@
 //! Is the sample large enough for this model, even though the model is wrong?
+//!
+//! pncrit answers with Sheena's p–n criterion: the Kullback–Leibler risk of the maximum likelihood
+//! estimate, c1/n + c2/n², against a threshold.
+//!
+//! ```
+//! use pncrit::{ln_gamma, pn_model};
+//!
+//! struct Gamma;
+//!
+//! #[pn_model]
+//! impl Gamma {
+//!     fn statistics(x: f64) -> [f64; 2] { [x.ln(), x] }
+//!     fn log_partition([a, b]: [f64; 2]) -> f64 { ln_gamma(a + 1.0) - (a + 1.0) * (-b).ln() }
+//! }
+//!
+//! let report = pncrit::assess(&Gamma, &[1.2, 0.7, 3.1, 2.2, 1.9, 0.4, 2.8, 1.1])?;
+//! assert_eq!(report.verdict, pncrit::Verdict::Insufficient);
+//! # Ok::<(), pncrit::Error>(())
+//! ```
+//!
+//! | for | see |
+//! |---|---|
+//! | exponential families, tables and histograms | [`family`] |
+//! | regressions, and any smooth log-density | [`likelihood`] |
+//! | models without a normalising constant | [`unnormalised`] |
+//! | the report, the criterion, and comparing models | [`report`] |
+//! | the true risk, by simulation | [`simulation`] |
+//! | the two formulas, on tensors or on draws | [`expansion`] |
+//! | tensor formulas of your own | [`contractions!`], [`tensor`] and [`inspect`] |
+//!
+//! The manual is in the package's `docs` folder.
 
 pub mod inspect;
 
@@ -7,3 +38,25 @@ pub use pncrit_core::expansion::Divergence;
 pub use pncrit_core::family::assess;
 pub use pncrit_core::report::{Options, Report, Verdict, compare};
 pub use pncrit_core::*;
+
+/// The manual's snippets, as doctests.
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident: $path:literal,)*) => {$(
+            #[doc = include_str!($path)]
+            mod $name {}
+        )*};
+    }
+
+    pages! {
+        readme: "../README.md",
+        contractions: "../docs/contractions.md",
+        getting_started: "../docs/getting-started.md",
+        mathematics: "../docs/mathematics.md",
+        models: "../docs/models.md",
+        regression: "../docs/regression.md",
+        simulation: "../docs/simulation.md",
+        unnormalised: "../docs/unnormalised.md",
+    }
+}

@@ -20,9 +20,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import opt_einsum as oe
-from formulas import Monomial, corollary1, theorem1
 from scipy.linalg import cho_factor, cho_solve, eigh
 from scipy.special import expit
+
+from formulas import Monomial, corollary1, theorem1
 
 jax.config.update("jax_enable_x64", True)
 Peers = dict[str, Callable[[], float]]

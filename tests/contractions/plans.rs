@@ -121,3 +121,15 @@ fn the_route_over_rows_follows_the_sizes() {
     assert!(over_rows.map(|step| step.degree).max() <= Some(2));
     assert!(tall.steps.iter().all(|step| step.degree <= 3));
 }
+
+#[test]
+fn the_tour_quotes_what_the_compiler_prints() {
+    let printed = [None, Some("sampled")]
+        .map(|binding| explained(COROLLARY1, binding, &[]))
+        .map(|found| format!("{found}{}", found.code));
+    let known = printed.concat() + COROLLARY1;
+    let quotes = include_str!("../../docs/tour.md").split("```").skip(1).step_by(2);
+    for line in quotes.flat_map(|quote| quote.lines().skip(1)) {
+        assert!(known.contains(line.trim()), "the tour is out of date: {line}");
+    }
+}
