@@ -9,7 +9,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&options, bytes)) = input.split_first() else { return };
     let option = |bit: u8| options >> bit & 1 == 1;
     let format = Format {
-        delimiter: option(0).then_some(b','),
+        delimiter: option(0).then_some(if option(4) { b' ' } else { b',' }),
         decimal: option(1).then_some(Decimal::Comma),
         skip: option(2).then_some(1),
         header: option(3).then_some(option(4)),

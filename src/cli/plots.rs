@@ -16,12 +16,12 @@ pub fn risk(report: &Report) -> Chart {
     let trusted = |size: f64| Some((size, report.risk_at(size as u64)?));
     let chart = Chart::new(&report.model, Axis::log("sample size n"), Axis::log("risk"))
         .subtitle(format!(
-            "The sample is {}; p = {}, {} divergence",
-            report.verdict, report.p, report.divergence
+            "The sample is {} at α = {}; p = {}, {} divergence",
+            report.verdict, report.alpha, report.p, report.divergence
         ))
         .line("two terms, where trusted", sizes().filter_map(trusted))
         .dashed("one term", sizes().map(|size| (size, report.c1 / size)))
-        .horizontal(format!("threshold for α = {}", report.alpha), report.threshold)
+        .horizontal("threshold", report.threshold)
         .vertical(format!("n = {}", report.n), n)
         .vertical(format!("required: {}", report.n_required), required);
     match trusted(n) {

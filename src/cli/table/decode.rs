@@ -8,11 +8,13 @@ use crate::cli::limits;
 
 const BLOCK_BYTES: u64 = 1 << 16;
 
+/// The first block, from which the encoding is judged.
+const SAMPLE_BYTES: u64 = 1 << 20;
+
 /// A decoded stream, produced a block at a time.
 pub struct Decoded<R> {
     input: io::BufReader<R>,
-    /// Absent while the input has been ASCII, which says nothing about its encoding.
-    decoder: Option<Decoder>,
+    decoder: Decoder,
     raw: Vec<u8>,
     text: String,
     delivered: usize,
@@ -24,25 +26,31 @@ pub struct Decoded<R> {
 
 impl<R: Read> Decoded<R> {
     /// Decodes `input` from `encoding`, or else from the one that it appears to have.
-    pub fn new(input: R, encoding: Option<&'static Encoding>) -> Self {
-        Self {
-            input: io::BufReader::new(input),
-            decoder: encoding.map(Encoding::new_decoder),
-            raw: Vec::new(),
+    pub fn new(input: R, encoding: Option<&'static Encoding>) -> io::Result<Self> {
+        let (mut input, mut raw) = (io::BufReader::new(input), Vec::new());
+        read_block(&mut input, SAMPLE_BYTES, &mut raw)?;
+        let detected = || Encoding::for_label(csv_nose::detect_encoding(&raw).name.as_bytes());
+        let mut decoded = Self {
+            input,
+            decoder: encoding.or_else(detected).unwrap_or(UTF_8).new_decoder(),
+            raw,
             text: String::new(),
             delivered: 0,
             lines: 0,
             unbroken_bytes: 0,
             after_carriage_return: false,
             finished: false,
-        }
+        };
+        decoded.decode_block()?;
+        Ok(decoded)
     }
 
     /// The text that will be read next: whole lines, unless they are very long. It is empty at the end.
     #[inline]
     pub fn peek(&mut self) -> io::Result<&[u8]> {
         while self.delivered == self.text.len() && !self.finished {
-            self.next_block()?;
+            read_block(&mut self.input, BLOCK_BYTES, &mut self.raw)?;
+            self.decode_block()?;
         }
         Ok(&self.text.as_bytes()[self.delivered..])
     }
@@ -64,31 +72,21 @@ impl<R: Read> Decoded<R> {
         Ok(false)
     }
 
-    fn next_block(&mut self) -> io::Result<()> {
-        self.raw.clear();
-        self.input.by_ref().take(BLOCK_BYTES).read_to_end(&mut self.raw)?;
-        // Ending at a line break keeps a character whole for the detector.
-        self.input.by_ref().take(BLOCK_BYTES).read_until(b'\n', &mut self.raw)?;
+    fn decode_block(&mut self) -> io::Result<()> {
         self.finished = self.input.fill_buf()?.is_empty();
-        if self.decoder.is_none() && !self.raw.is_ascii() {
-            let whole = self.raw.iter().rposition(u8::is_ascii).filter(|_| !self.finished);
-            let name = csv_nose::detect_encoding(&self.raw[..whole.map_or(self.raw.len(), |at| at + 1)]).name;
-            self.decoder = Encoding::for_label(name.as_bytes()).map(Encoding::new_decoder);
-        }
-
         self.delivered = 0;
         self.text.clear();
         self.text.reserve(3 * self.raw.len() + 16);
-        let mut ascii = UTF_8.new_decoder_without_bom_handling();
-        let decoder = self.decoder.as_mut().unwrap_or(&mut ascii);
         let (outcome, _) =
-            decoder.decode_to_string_without_replacement(&self.raw, &mut self.text, self.finished);
-        let encoding = decoder.encoding().name();
+            self.decoder.decode_to_string_without_replacement(&self.raw, &mut self.text, self.finished);
+        let encoding = self.decoder.encoding().name();
         self.unify_line_ends();
 
         let line = self.lines + 1;
         if outcome != DecoderResult::InputEmpty {
-            Err(io::Error::other(format!("line {line} is not {encoding} text; name the right --encoding")))
+            Err(io::Error::other(format!(
+                "line {line} is not {encoding} text; name the --encoding, such as windows-1252"
+            )))
         } else if self.unbroken_bytes > limits::ROW_BYTES {
             Err(io::Error::other(format!("line {line} is over the limit of {} MiB", limits::ROW_BYTES >> 20)))
         } else {
@@ -117,4 +115,11 @@ impl<R: Read> Decoded<R> {
             self.text.push('\n');
         }
     }
+}
+
+/// Replaces `block` by about this many `bytes`. Ending at a line break keeps characters whole.
+fn read_block(input: &mut impl BufRead, bytes: u64, block: &mut Vec<u8>) -> io::Result<()> {
+    block.clear();
+    input.take(bytes).read_to_end(block)?;
+    input.take(bytes).read_until(b'\n', block).map(drop)
 }

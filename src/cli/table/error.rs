@@ -19,7 +19,8 @@ pub enum TableError {
     UnclosedQuote { line: u64 },
     #[error(
         "line {line} has {found}, but the table has {expected}: {text}. Mend or remove the line; \
-         if the table starts elsewhere or has another separator, use --skip or --delimiter"
+         if the table starts elsewhere or has another separator, use --skip or --delimiter \
+         (one column with decimal commas needs --delimiter ';')"
     )]
     Ragged { line: u64, found: String, expected: String, text: String },
     #[error("there is no column {name}{advice}")]

@@ -86,6 +86,9 @@ impl Header {
     fn advice(&self, name: &str) -> String {
         let columns = list(self.names().map(quoted));
         match (nearest(name, self.names()), &self.record) {
+            _ if self.width() == 1 && self.names[0].contains(' ') => {
+                format!(". The only one is {columns}; if spaces separate the cells, use --delimiter space")
+            }
             (_, None) => {
                 format!(". The file seems to have no header (else use --header), so it has {columns}")
             }
@@ -144,7 +147,9 @@ fn looks_like_names(row: &Record, below: &[Record], by_position: bool) -> bool {
 fn has_row_names(names: usize, below: &[Record]) -> bool {
     let data = || below.iter().filter(|row| !row.is_remark(names + 1));
     let first_cells: BTreeSet<_> = data().map(|row| row.text(0)).collect();
-    data().all(|row| row.width() == names + 1)
+    // Under a single name, `1,5` is more likely a decimal than a row name and a value.
+    names > 1
+        && data().all(|row| row.width() == names + 1)
         && data().any(|row| !row.text(names).is_empty())
         && first_cells.len() == data().count()
 }

@@ -42,7 +42,7 @@ pub struct Reader<'a, R> {
 impl<'a, R: Read + Send> Reader<'a, R> {
     /// Reads as far as the header, which is expected to have the names `wanted`.
     pub fn open(input: R, format: &'a Format, wanted: &[&str]) -> Result<Self, TableError> {
-        let mut text = Decoded::new(input, format.encoding);
+        let mut text = Decoded::new(input, format.encoding)?;
         if is_binary(text.peek()?) {
             return Err(TableError::NotText);
         }
@@ -52,7 +52,7 @@ impl<'a, R: Read + Send> Reader<'a, R> {
         }
         let delimiter = match format.delimiter {
             Some(delimiter) => delimiter,
-            None => delimiter::find(&String::from_utf8_lossy(text.peek()?), wanted)?,
+            None => delimiter::find(&String::from_utf8_lossy(text.peek()?))?,
         };
         let mut rest = Records::new(text, delimiter, skipped);
         let (mut sample, mut record, mut rows) = (Vec::new(), Record::default(), 0);

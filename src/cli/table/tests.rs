@@ -73,8 +73,6 @@ fn files_as_people_save_them() {
         CLEAN.replace("3,4", "y,größe,kind\n3,4"),
         "\"\",\"y\",\"größe\",\"kind\"\n\"1\",1.5,1200,\"a\"\n\"2\",-2.25,30,\"b c\"\n\"3\",3,4,\"a\"\n"
             .into(),
-        "\"y\" \"größe\" \"kind\"\n\"1\" 1.5 1200 \"a\"\n\"2\" -2.25 30 \"b c\"\n\"3\" 3 4 \"a\"\n".into(),
-        "    y  größe  kind\n  1.5   1200  a\n-2.25     30  \"b c\"\n    3      4  a\n".into(),
     ] {
         assert_clean(text.as_bytes(), &NAMES);
     }
@@ -91,15 +89,18 @@ fn encodings() {
     assert_clean(&marked.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>(), &NAMES);
     assert_clean(&encoding_rs::WINDOWS_1252.encode(CLEAN).0, &NAMES);
 
-    let late_accent = format!("x\n{}Köln\n", "Bonn\n".repeat(50_000));
-    let table =
-        read_as(&encoding_rs::WINDOWS_1252.encode(&late_accent).0, &["x"], &Format::default()).unwrap();
-    assert!(matches!(&table.columns[0].values, Values::Levels(factor) if factor.levels == ["Bonn", "Köln"]));
+    let late_accent = format!("x\n{}Köln\n", "Bonn\n".repeat(250_000));
+    let bytes = encoding_rs::WINDOWS_1252.encode(&late_accent).0;
+    let message = read_as(&bytes, &["x"], &Format::default()).unwrap_err().to_string();
+    assert!(message.contains("line 250002") && message.contains("--encoding"), "{message}");
+    let format = Format { encoding: Some(encoding_rs::WINDOWS_1252), ..Format::default() };
+    let values = read_as(&bytes, &["x"], &format).unwrap().columns.remove(0).values;
+    assert!(matches!(values, Values::Levels(factor) if factor.levels == ["Bonn", "Köln"]));
 }
 
 #[test]
 fn one_column() {
-    assert_eq!(numbers("x\n0,5\n2\n1,25\n"), [0.5, 2.0, 1.25]);
+    assert_eq!(numbers("x\n\"0,5\"\n2\n\"1,25\"\n"), [0.5, 2.0, 1.25]);
     assert_eq!(levels("x\nNew York\nSan Diego\n"), ["New York", "San Diego"]);
     assert_eq!(read("1,2\n3,4\n", &["V2"]).unwrap().columns[0].values, Values::Numbers(vec![2.0, 4.0]));
 }
@@ -131,6 +132,9 @@ fn refusals_name_the_cause_and_the_place() {
         ("x,z\n1,a\n2,b,c\n3,a\n".into(), &["line 3", "3 cells"]),
         ("x,z\n1,a\n3,a\n2".into(), &["line 4", "1 cell"]),
         ("x,z\n1,a\n2,\"b\n3,a\n".into(), &["line 3", "quote"]),
+        ("x\n0,5\n1,25\n".into(), &["line 2", "--delimiter ';'"]),
+        ("1,5;2,5\n3,1;4,2\n5,5;6,1\n".into(), &["--delimiter"]),
+        ("x z\n1 2\n".into(), &["--delimiter space"]),
         ("x,x\n1,2\n".into(), &["columns 1 and 2"]),
         ("x,z\n,1\nNA,2\n".into(), &["'x' has no values"]),
         (format!("x\n{}North\n", "north\n".repeat(5)), &["line 7", "'North'", "factor()"]),
@@ -170,6 +174,11 @@ fn options_settle_what_is_ambiguous() {
         let format = Format { decimal: Some(decimal), ..Format::default() };
         let table = read_as(b"x;z\n1,234;a\n", &["x"], &format).unwrap();
         assert_eq!(table.columns[0].values, Values::Numbers(vec![expected]));
+    }
+    let format = Format { delimiter: Some(b' '), ..Format::default() };
+    for text in ["\"x\" \"z\"\n\"1\" 1.5 \"a b\"\n\"2\" 3 c\n", "  x  z\n1.5  \"a b\"\n  3  c\n"] {
+        let table = read_as(text.as_bytes(), &["x"], &format).unwrap();
+        assert_eq!(table.columns[0].values, Values::Numbers(vec![1.5, 3.0]));
     }
     let format = Format { skip: Some(2), header: Some(false), delimiter: Some(b':'), ..Format::default() };
     let table = read_as(b"a:b\n1:2\n3:4\n", &["V2"], &format).unwrap();
