@@ -2,8 +2,7 @@
 
 use pncrit::calculus::{ln_gamma, softplus};
 use pncrit::likelihood::{Design, Regression, Support};
-use pncrit::pn_model;
-use pncrit::report::Options;
+use pncrit::{Options, pn_model};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Poisson, StandardNormal};
@@ -16,8 +15,11 @@ impl NegativeBinomial {
 
     fn log_likelihood(y: f64, [log_mean, log_size]: [f64; 2]) -> f64 {
         let (size, log_odds) = (log_size.exp(), log_mean - log_size);
-        ln_gamma(y + size) - ln_gamma(size) - ln_gamma(y + 1.0) + y * log_odds
-            - (y + size) * softplus(log_odds)
+        ln_gamma(y + size) - ln_gamma(size) + y * log_odds - (y + size) * softplus(log_odds)
+    }
+
+    fn log_base_measure(y: f64) -> f64 {
+        -ln_gamma(y + 1.0)
     }
 
     fn support() -> Support {

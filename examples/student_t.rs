@@ -2,10 +2,8 @@
 
 use std::f64::consts::PI;
 
-use pncrit::calculus::ln_gamma;
 use pncrit::likelihood::{Observations, Support};
-use pncrit::pn_model;
-use pncrit::report::Options;
+use pncrit::{Options, ln_gamma, pn_model};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::LogNormal;

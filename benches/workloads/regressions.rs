@@ -2,9 +2,8 @@
 
 use pncrit::calculus::{ln_gamma, sigmoid};
 use pncrit::likelihood::{Beta, Design, Gamma, Logistic, Normal, Observations, Poisson, Regression, Support};
-use pncrit::report::Options;
 use pncrit::simulation::{Random, Study, Truth};
-use pncrit::{family, pn_model};
+use pncrit::{Options, family, pn_model};
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 
@@ -129,8 +128,12 @@ struct NegativeBinomial;
 impl NegativeBinomial {
     fn log_likelihood(y: f64, [log_mean, log_size]: [f64; 2]) -> f64 {
         let size = log_size.exp();
-        ln_gamma(y + size) - ln_gamma(size) - ln_gamma(y + 1.0) + y * (log_mean - log_size)
+        ln_gamma(y + size) - ln_gamma(size) + y * (log_mean - log_size)
             - (y + size) * (log_mean - log_size).exp().ln_1p()
+    }
+
+    fn log_base_measure(y: f64) -> f64 {
+        -ln_gamma(y + 1.0)
     }
 
     fn support() -> Support {

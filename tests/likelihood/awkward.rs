@@ -1,10 +1,9 @@
 //! Designs that are badly scaled, aliased or sparse, and data that must be refused.
 
 use approx::assert_relative_eq;
-use pncrit::Error;
 use pncrit::likelihood::{Design, Gamma, Indicators, LikelihoodError, Logistic, Normal, Poisson, Regression};
 use pncrit::nalgebra::DMatrix;
-use pncrit::report::{Options, Report};
+use pncrit::{Error, Options, Report};
 
 use crate::support::*;
 

@@ -1,10 +1,9 @@
 //! The paper's Examples 1 and 2, and the plain distributions.
 
 use approx::assert_relative_eq;
-use pncrit::family;
 use pncrit::likelihood::{Beta, Gamma, Logistic, Normal, Poisson, Regression};
 use pncrit::nalgebra::{DMatrix, DVector};
-use pncrit::report::{Options, Report};
+use pncrit::{Options, Report, family};
 
 use crate::oracle::{estimates, weights};
 use crate::support::*;

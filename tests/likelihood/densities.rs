@@ -4,10 +4,8 @@ use std::f64::consts::{PI, TAU};
 
 use approx::assert_relative_eq;
 use pncrit::calculus::{ln_gamma, log_sum_exp};
-use pncrit::expansion::Divergence;
 use pncrit::likelihood::{Gamma, LikelihoodError, Observations, Regression, Support};
-use pncrit::report::Options;
-use pncrit::{Error, family, pn_model};
+use pncrit::{Divergence, Error, Options, family, pn_model};
 use rand::{Rng, RngExt};
 
 use crate::oracle::{check_coefficients, check_jackknife, estimates, weights};

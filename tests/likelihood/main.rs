@@ -1,5 +1,6 @@
 //! Regressions and log-densities, through the public interface.
 
+mod attribute;
 mod awkward;
 mod closed_forms;
 mod densities;

@@ -1,8 +1,8 @@
 //! c1 and c2 without Theorem 1, from the divergence as a function of the observed frequencies.
 
 use approx::assert_relative_eq;
+use pncrit::Report;
 use pncrit::nalgebra::{DMatrix, DVector};
-use pncrit::report::Report;
 
 /// Frequency weights that hold probabilities to 15 digits.
 pub fn weights(probabilities: &[f64]) -> Vec<f64> {

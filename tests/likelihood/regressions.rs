@@ -1,12 +1,10 @@
 //! Every regression against the derivatives of its own divergence.
 
 use pncrit::calculus::{ln_gamma, polygamma, sigmoid};
-use pncrit::expansion::Divergence;
 use pncrit::likelihood::{
     Beta, Gamma, Likelihood, LikelihoodError, Logistic, Normal, Poisson, Regression, Support,
 };
-use pncrit::report::Options;
-use pncrit::{Error, pn_model};
+use pncrit::{Divergence, Error, Options, pn_model};
 
 use crate::oracle::{check_coefficients, check_jackknife, estimates, weights};
 use crate::support::*;

@@ -1,10 +1,9 @@
 //! Estimates that do not exist, and estimates that are merely large.
 
 use approx::assert_relative_eq;
-use pncrit::Error;
 use pncrit::calculus::sigmoid;
 use pncrit::likelihood::{LikelihoodError, Logistic, Poisson, Regression};
-use pncrit::report::{Options, Report};
+use pncrit::{Error, Options, Report};
 
 use crate::oracle::estimates;
 use crate::support::*;

@@ -1,11 +1,8 @@
 //! Data and models that several tests share.
 
 use approx::assert_relative_eq;
-use pncrit::calculus::ln_gamma;
-use pncrit::expansion::Divergence;
 use pncrit::likelihood::{Design, Support};
-use pncrit::pn_model;
-use pncrit::report::{Options, Report};
+use pncrit::{Divergence, Options, Report, ln_gamma, pn_model};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Distribution, StandardNormal};

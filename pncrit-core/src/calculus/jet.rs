@@ -103,25 +103,44 @@ impl<const K: usize, const ORDER: usize> Jet<K, ORDER> {
         Number(line)
     }
 
+    /// The jet with these entries, in the sequence of [`Jet::for_each`].
+    #[inline(always)]
+    pub fn from_fn(entry: impl Fn(usize) -> f64) -> Self {
+        let mut jet = Self::constant(0.0);
+        jet.visit(
+            #[inline(always)]
+            |place, value| *value = entry(place),
+        );
+        jet
+    }
+
     /// Visits the value and then the packed derivatives of each order, with their place in that sequence.
     #[inline(always)]
-    pub fn for_each(&self, mut visit: impl FnMut(usize, f64)) {
+    pub fn for_each(mut self, mut visit: impl FnMut(usize, f64)) {
+        self.visit(
+            #[inline(always)]
+            |place, value| visit(place, *value),
+        );
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, mut visit: impl FnMut(usize, &mut f64)) {
         let starts = const { [derivatives_below(2, K), derivatives_below(3, K), derivatives_below(4, K)] };
         let (pairs, triples) = (|i| i * (i + 1) / 2, |i| i * (i + 1) * (i + 2) / 6);
-        visit(0, self.value);
+        visit(0, &mut self.value);
         if ORDER >= 1 {
-            ordered!(K, [i] { visit(1 + i, self.d1[i]) });
+            ordered!(K, [i] { visit(1 + i, &mut self.d1[i]) });
         }
         if ORDER >= 2 {
-            ordered!(K, [i, j] { visit(starts[0] + pairs(i) + j, self.d2[i][j]) });
+            ordered!(K, [i, j] { visit(starts[0] + pairs(i) + j, &mut self.d2[i][j]) });
         }
         if ORDER >= 3 {
-            ordered!(K, [i, j, k] { visit(starts[1] + triples(i) + pairs(j) + k, self.d3[i][j][k]) });
+            ordered!(K, [i, j, k] { visit(starts[1] + triples(i) + pairs(j) + k, &mut self.d3[i][j][k]) });
         }
         if ORDER >= 4 {
             ordered!(K, [i, j, k, l] {
                 let place = triples(i) * (i + 3) / 4 + triples(j) + pairs(k) + l;
-                visit(starts[2] + place, self.d4[i][j][k][l]);
+                visit(starts[2] + place, &mut self.d4[i][j][k][l]);
             });
         }
     }

@@ -89,7 +89,7 @@ special! {
         let odds = A::exp_of(-x.abs());
         let likely = (1.0 + odds).recip();
         let (p, q) = if x > 0.0 { (likely, odds * likely) } else { (odds * likely, likely) };
-        let value = if x > 0.0 { x } else { 0.0 } + A::ln_1p_of(odds);
+        let value = if x > 0.0 { x } else { 0.0 } + vectorised::ln_1p_of_fraction(odds);
         [value, p, p * q, p * q * (q - p), p * q * (1.0 - 6.0 * p * q)]
     }
 

@@ -3,7 +3,7 @@
 //! They are good to about two units in the last place. They use no fused multiply-add, and so give
 //! the same bits on every machine.
 
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, SQRT_2};
 
 /// ln 2 in two parts. The first is short enough that its product with any exponent is exact.
 const LN_2_HIGH: f64 = f64::from_bits(LN_2.to_bits() & !0xfff);
@@ -51,8 +51,9 @@ pub(crate) fn exp_m1(x: f64) -> f64 {
     if x > 40.0 { (1.0 + fraction) * first * second } else { fraction * power + (power - 1.0) }
 }
 
+/// The logarithm of 2^exponent (1 + rest), where 1 + rest is between √½ and √2.
 #[inline(always)]
-pub(crate) fn ln(x: f64) -> f64 {
+fn ln_of_split(exponent: f64, rest: f64) -> f64 {
     const ARTANH: [f64; 12] = {
         let (mut terms, mut i) = ([0.0; 12], 0);
         while i < 12 {
@@ -61,14 +62,25 @@ pub(crate) fn ln(x: f64) -> f64 {
         }
         terms
     };
+    let ratio = rest / (2.0 + rest);
+    let correction = ratio * (rest - ratio * ratio * polynomial(ratio * ratio, ARTANH));
+    exponent * LN_2_HIGH + (rest - (correction - exponent * LN_2_LOW))
+}
+
+/// ln(1 + x) for x between 0 and 1, in about half the steps of the general function.
+#[inline(always)]
+pub(crate) fn ln_1p_of_fraction(x: f64) -> f64 {
+    let (exponent, rest) = if x > SQRT_2 - 1.0 { (1.0, 0.5 * (x - 1.0)) } else { (0.0, x) };
+    ln_of_split(exponent, rest)
+}
+
+#[inline(always)]
+pub(crate) fn ln(x: f64) -> f64 {
     let (normal, bias) = if x < f64::MIN_POSITIVE { (x * (1_u64 << 54) as f64, 1077.0) } else { (x, 1023.0) };
-    // x = 2^exponent (1 + rest), with 1 + rest between √½ and √2.
     let shifted = normal.to_bits().wrapping_add(1.0_f64.to_bits() - FRAC_1_SQRT_2.to_bits());
     let exponent = f64::from_bits(ROUNDER.to_bits() | (shifted >> 52)) - (ROUNDER + bias);
     let rest = f64::from_bits((shifted & ((1 << 52) - 1)) + FRAC_1_SQRT_2.to_bits()) - 1.0;
-    let ratio = rest / (2.0 + rest);
-    let correction = ratio * (rest - ratio * ratio * polynomial(ratio * ratio, ARTANH));
-    let value = exponent * LN_2_HIGH + (rest - (correction - exponent * LN_2_LOW));
+    let value = ln_of_split(exponent, rest);
     let beyond = if x < 0.0 { f64::NAN } else { x };
     let beyond = if x == 0.0 { f64::NEG_INFINITY } else { beyond };
     if (x > 0.0) & (x < f64::INFINITY) { value } else { beyond }
@@ -91,8 +103,13 @@ mod tests {
         let spread = (-40_000..40_000).map(|i| (f64::from(i) * 0.017_3).exp());
         let near = (1..40_000).map(|i| f64::from(i) * 1.37e-4);
         type Function = fn(f64) -> f64;
-        let pairs: [(Function, Function); 4] =
-            [(exp, f64::exp), (exp_m1, f64::exp_m1), (ln, f64::ln), (ln_1p, f64::ln_1p)];
+        let pairs: [(Function, Function); 5] = [
+            (exp, f64::exp),
+            (exp_m1, f64::exp_m1),
+            (ln, f64::ln),
+            (ln_1p, f64::ln_1p),
+            (|x| ln_1p_of_fraction(x.abs().fract()), |x| x.abs().fract().ln_1p()),
+        ];
         for x in spread.chain(near).chain(special).flat_map(|x| [x, -x]) {
             for (index, (ours, standard)) in pairs.iter().enumerate() {
                 let (found, expected) = (ours(x), standard(x));

@@ -29,6 +29,7 @@ use crate::expansion::Divergence;
 
 /// From the log-density at one point, a function of the parameters whose mean under the present
 /// model is the divergence to, or from, the model at those parameters.
+#[inline(always)]
 fn divergence_integrand<A: Algebra>(log_density: Number<A>, direction: Divergence) -> Number<A> {
     match direction {
         Divergence::Forward => log_density.value() - log_density,

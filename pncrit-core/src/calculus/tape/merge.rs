@@ -41,7 +41,7 @@ impl Tape {
         places.clear();
         places.extend((0..kept).map(|place| place as f64));
         let mut recent = [0 as StepIndex; SLOTS];
-        for place in kept..steps.len() {
+        for place in self.inputs.len() + 1..steps.len() {
             let mut step = steps[place];
             let moved = |operand: StepIndex| places[operand as usize] as StepIndex;
             let (operands, slope) = match &mut step {

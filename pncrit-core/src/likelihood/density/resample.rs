@@ -8,7 +8,7 @@ use crate::calculus::{Jet, Number};
 use crate::expansion::Divergence;
 use crate::likelihood::Support;
 use crate::likelihood::passes::dot;
-use crate::likelihood::quadrature::{Integrand, Quadrature};
+use crate::likelihood::quadrature::{Integrand, PanelIntegrand, Quadrature};
 use crate::likelihood::random::{Random, RowSampler};
 use crate::likelihood::refit::{LogRatio, Outcome, Refit, Refitter};
 use crate::likelihood::sandwich::Sandwich;
@@ -84,7 +84,7 @@ impl<'a> Resampler<'a> {
 
     fn at_row(&mut self, row: u32, less_quadratic: bool) -> f64 {
         let (model, row) = (self.population.model, row as usize);
-        let mut mean = |integrand: &mut dyn Integrand| {
+        let mut mean = |integrand: &mut dyn PanelIntegrand| {
             let means =
                 self.quadrature.expect(self.support, (model.point(row), &self.landmarks), 1, integrand);
             means.map_or(f64::NAN, |means| means[0])

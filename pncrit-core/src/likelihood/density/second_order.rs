@@ -17,7 +17,7 @@ impl Fitted<'_> {
         let fill = |block: RowBlock<'_, '_, f64>| self.fill(frame, block);
         let fourth = |pairings: &[Pairing<'_, f64>]| {
             let [a, b] = [0, 1].map(|which| DMatrixView::from_slice(pairings[which].matrix, p, p));
-            self.fourth(frame, &a + a.transpose(), &b + b.transpose()) / 4.0
+            self.fourth(frame, a + a.transpose(), b + b.transpose()) / 4.0
         };
         let inputs = density::Inputs {
             G: frame.variances(),

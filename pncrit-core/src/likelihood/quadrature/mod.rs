@@ -6,13 +6,18 @@
 mod peak;
 mod rule;
 
+use smallvec::SmallVec;
+
 use self::peak::Peak;
 use self::rule::{NODES, Rule, SHORTEST_RUN};
 use super::{LikelihoodError, Support};
+use crate::kernels::dot;
 
 /// How far the total probability may be from 1. Rounding in a log-density that is a difference of
 /// large log-gamma terms uses most of this.
 const MASS_TOLERANCE: f64 = 1e-6;
+/// The most points that are evaluated at once.
+pub(crate) const PANEL: usize = 32;
 const NEGLIGIBLE: f64 = 1e-15;
 /// Keeps a function that is zero but for rounding from being refined for ever.
 const SMALLEST_SCALE: f64 = 1e-3;
@@ -26,6 +31,31 @@ pub(crate) trait Integrand {
 
     /// Writes the functions' values at the point, and returns the log-density there.
     fn evaluate(&mut self, point: f64, values: &mut [f64]) -> f64;
+}
+
+/// One quantity at each point of a panel.
+pub(crate) type Line = [f64; PANEL];
+
+/// An integrand that is evaluated a panel at a time, which lets it vectorise.
+pub(crate) trait PanelIntegrand {
+    fn log_density_at(&mut self, point: f64) -> f64;
+
+    /// Writes the log-density to the first line, and the functions to the others.
+    fn evaluate_all(&mut self, points: &[f64], lines: &mut [Line]);
+}
+
+impl<I: Integrand> PanelIntegrand for I {
+    fn log_density_at(&mut self, point: f64) -> f64 {
+        self.log_density(point)
+    }
+
+    fn evaluate_all(&mut self, points: &[f64], lines: &mut [Line]) {
+        let mut values: SmallVec<[f64; 16]> = SmallVec::from_elem(0.0, lines.len());
+        for (slot, &point) in points.iter().enumerate() {
+            values[0] = self.evaluate(point, &mut values[1..]);
+            lines.iter_mut().zip(&values).for_each(|(line, &value)| line[slot] = value);
+        }
+    }
 }
 
 /// Values spread over the range of a sample, from which to look for a density's peaks.
@@ -48,8 +78,8 @@ pub(crate) struct Quadrature {
     sums: Vec<f64>,
     /// The same for absolute values: the scale against which errors are judged.
     magnitudes: Vec<f64>,
-    /// The current panel's integrand, node by node.
-    panel: Vec<f64>,
+    /// The current panel's density, and then the density times each function.
+    panel: Vec<Line>,
     peaks: Vec<Peak>,
     evaluations: usize,
 }
@@ -64,7 +94,7 @@ impl Quadrature {
         support: &Support,
         (start, landmarks): (f64, &[f64]),
         functions: usize,
-        integrand: &mut dyn Integrand,
+        integrand: &mut dyn PanelIntegrand,
     ) -> Result<&[f64], LikelihoodError> {
         let is_whole = |mass: f64| (mass - 1.0).abs() <= MASS_TOLERANCE;
         let mut mass = self.integrate(support, [start].into_iter(), functions, integrand)?;
@@ -90,7 +120,7 @@ impl Quadrature {
         support: &Support,
         starts: impl Iterator<Item = f64>,
         functions: usize,
-        integrand: &mut dyn Integrand,
+        integrand: &mut dyn PanelIntegrand,
     ) -> Result<f64, LikelihoodError> {
         self.nodes.clear();
         self.evaluations = 0;
@@ -98,7 +128,7 @@ impl Quadrature {
             totals.clear();
             totals.resize(functions + 1, initial);
         }
-        self.panel.resize((NODES + 2) * (functions + 1), 0.0);
+        self.panel.resize(functions + 1, [0.0; PANEL]);
         let axis = match *support {
             Support::Finite(ref points) => {
                 self.add_points(points.iter().copied(), integrand);
@@ -128,10 +158,15 @@ impl Quadrature {
         if has_converged { Ok(self.sums[0]) } else { Err(LikelihoodError::NotIntegrable) }
     }
 
-    fn find_peaks(&mut self, axis: Axis, starts: impl Iterator<Item = f64>, integrand: &mut dyn Integrand) {
+    fn find_peaks(
+        &mut self,
+        axis: Axis,
+        starts: impl Iterator<Item = f64>,
+        integrand: &mut dyn PanelIntegrand,
+    ) {
         let mut height = |position| {
             axis.point(position)
-                .map_or(f64::NEG_INFINITY, |(point, stretch)| integrand.log_density(point) + stretch.ln())
+                .map_or(f64::NEG_INFINITY, |(point, stretch)| integrand.log_density_at(point) + stretch.ln())
         };
         self.peaks.clear();
         self.peaks.extend(
@@ -142,7 +177,7 @@ impl Quadrature {
     }
 
     /// Integrates between two positions, in the variable u of position = peak + width sinh u.
-    fn cover_interval(&mut self, axis: Axis, peak: Peak, ends: [f64; 2], integrand: &mut dyn Integrand) {
+    fn cover_interval(&mut self, axis: Axis, peak: Peak, ends: [f64; 2], integrand: &mut dyn PanelIntegrand) {
         let place = |u: f64| {
             let growth = u.exp();
             let (point, stretch) =
@@ -171,7 +206,7 @@ impl Quadrature {
         place: &dyn Fn(f64) -> Option<(f64, f64)>,
         from: f64,
         to: f64,
-        integrand: &mut dyn Integrand,
+        integrand: &mut dyn PanelIntegrand,
     ) -> f64 {
         let (rule, length) = (Rule::interval(), (to - from).abs());
         let node = |slot: usize| {
@@ -190,7 +225,7 @@ impl Quadrature {
     }
 
     /// Sums over `low..high`. It always goes down to `low`, where a model may have a spike.
-    fn cover_counts(&mut self, peak: Peak, low: f64, high: f64, integrand: &mut dyn Integrand) {
+    fn cover_counts(&mut self, peak: Peak, low: f64, high: f64, integrand: &mut dyn PanelIntegrand) {
         let (low, high, centre) = (low as u64, high as u64, peak.position as u64);
         let run_length = |distance: u64, room: u64| {
             let wanted = (2 * peak.width as u64).max(8);
@@ -217,7 +252,7 @@ impl Quadrature {
         }
     }
 
-    fn add_run(&mut self, first: u64, length: u64, integrand: &mut dyn Integrand) -> f64 {
+    fn add_run(&mut self, first: u64, length: u64, integrand: &mut dyn PanelIntegrand) -> f64 {
         if length < SHORTEST_RUN {
             return self.add_points((first..first + length).map(|count| count as f64), integrand);
         }
@@ -231,13 +266,20 @@ impl Quadrature {
         })
     }
 
-    fn add_points(&mut self, points: impl Iterator<Item = f64>, integrand: &mut dyn Integrand) -> f64 {
-        let mut share = 0.0;
-        for point in points {
-            self.evaluate(0, point, 1.0, integrand);
-            share += self.accept(0, point, 1.0);
+    fn add_points(
+        &mut self,
+        mut points: impl Iterator<Item = f64>,
+        integrand: &mut dyn PanelIntegrand,
+    ) -> f64 {
+        let (mut share, mut nodes) = (0.0, [(0.0, 1.0); PANEL]);
+        loop {
+            let count = nodes.iter_mut().zip(&mut points).map(|(node, point)| node.0 = point).count();
+            if count == 0 {
+                return share;
+            }
+            self.evaluate(&nodes[..count], integrand);
+            share += self.accept(&nodes[..count], &[1.0; PANEL]);
         }
-        share
     }
 
     /// Adds a panel if it is resolved, and then returns its share. Any further nodes are its two
@@ -247,52 +289,64 @@ impl Quadrature {
         rule: &Rule,
         nodes: &[(f64, f64)],
         tolerance: f64,
-        integrand: &mut dyn Integrand,
+        integrand: &mut dyn PanelIntegrand,
     ) -> Option<f64> {
-        for (slot, &(point, stretch)) in nodes.iter().enumerate() {
-            self.evaluate(slot, point, stretch, integrand);
-        }
-        let width = self.sums.len();
-        let is_unresolved = |function: usize| {
-            let values = || self.panel[function..].iter().step_by(width);
-            let apply = |weights: &[f64; NODES]| values().zip(weights).map(|(v, w)| v * w).sum::<f64>();
-            let own: f64 = values().zip(&rule.weights).map(|(v, w)| (v * w).abs()).sum();
-            let scale = self.magnitudes[function] + own;
-            let mut ends =
-                (NODES..nodes.len()).map(|slot| self.panel[slot * width + function]).zip(&rule.ends);
-            rule.highest.iter().any(|weights| apply(weights).abs() > tolerance * scale)
-                || ends.any(|(value, weights)| (apply(weights) - value).abs() > 30.0 * tolerance * scale)
+        self.evaluate(nodes, integrand);
+        let is_unresolved = |(line, magnitude): (&Line, &f64)| {
+            let apply = |weights: &[f64; NODES]| dot(NODES, [weights, line]);
+            let own: f64 = line.iter().zip(&rule.weights).map(|(value, weight)| (value * weight).abs()).sum();
+            let (allowed, mut ends) =
+                (tolerance * (magnitude + own), line[NODES..nodes.len()].iter().zip(&rule.ends));
+            rule.highest.iter().any(|weights| apply(weights).abs() > allowed)
+                || ends.any(|(value, weights)| (apply(weights) - value).abs() > 30.0 * allowed)
         };
-        if self.evaluations < MAX_EVALUATIONS && (0..width).any(is_unresolved) {
-            return None;
-        }
-        Some((0..NODES).map(|slot| self.accept(slot, nodes[slot].0, rule.weights[slot])).sum())
+        let is_refined =
+            self.evaluations < MAX_EVALUATIONS && self.panel.iter().zip(&self.magnitudes).any(is_unresolved);
+        (!is_refined).then(|| self.accept(&nodes[..NODES], &rule.weights))
     }
 
-    fn evaluate(&mut self, slot: usize, point: f64, stretch: f64, integrand: &mut dyn Integrand) {
-        let width = self.sums.len();
-        let values = &mut self.panel[slot * width..][..width];
-        let density =
-            if stretch > 0.0 { integrand.evaluate(point, &mut values[1..]).exp() * stretch } else { 0.0 };
-        values[0] = 1.0;
-        // Far in a tail the functions may overflow, and so may the terms of the log-density.
-        let is_void = density.is_nan() || (density < 1e-30 && values.iter().any(|value| !value.is_finite()));
-        values.iter_mut().for_each(|value| *value = if is_void { 0.0 } else { *value * density });
-        self.evaluations += 1;
+    /// Fills the panel from points, each with the stretch that multiplies its density. A stretch of 0
+    /// marks a point outside the support.
+    fn evaluate(&mut self, nodes: &[(f64, f64)], integrand: &mut dyn PanelIntegrand) {
+        self.evaluations += nodes.len();
+        let Some(&(inside, _)) = nodes.iter().find(|(_, stretch)| *stretch > 0.0) else {
+            return self.panel.fill([0.0; PANEL]);
+        };
+        let mut points = [inside; PANEL];
+        points
+            .iter_mut()
+            .zip(nodes)
+            .filter(|(_, node)| node.1 > 0.0)
+            .for_each(|(point, node)| *point = node.0);
+        integrand.evaluate_all(&points[..nodes.len()], &mut self.panel);
+        let Some((densities, lines)) = self.panel.split_first_mut() else { return };
+        // Far in a tail the terms of the log-density may overflow, and so may the functions.
+        densities
+            .iter_mut()
+            .zip(nodes)
+            .for_each(|(density, (_, stretch))| *density = (density.exp() * stretch).max(0.0));
+        for line in lines {
+            for (value, &density) in line.iter_mut().zip(&densities[..nodes.len()]) {
+                *value = if (density < 1e-30) & !value.is_finite() { 0.0 } else { *value * density };
+            }
+        }
     }
 
-    fn accept(&mut self, slot: usize, point: f64, weight: f64) -> f64 {
-        let values = &self.panel[slot * self.sums.len()..];
-        let mut share = 0.0_f64;
-        for ((sum, magnitude), value) in self.sums.iter_mut().zip(&mut self.magnitudes).zip(values) {
-            *sum += weight * value;
-            *magnitude += (weight * value).abs();
-            share = share.max((weight * value).abs() / *magnitude);
+    /// Adds the panel, and returns the sum over its nodes of their largest share of any integral.
+    fn accept(&mut self, nodes: &[(f64, f64)], weights: &[f64]) -> f64 {
+        let (mut shares, weights) = ([0.0; PANEL], &weights[..nodes.len()]);
+        for ((sum, magnitude), line) in self.sums.iter_mut().zip(&mut self.magnitudes).zip(&self.panel) {
+            let terms = || line.iter().zip(weights).map(|(value, weight)| value * weight);
+            *sum += terms().sum::<f64>();
+            *magnitude += terms().map(f64::abs).sum::<f64>();
+            let unit = magnitude.recip();
+            for (share, term) in shares.iter_mut().zip(terms()) {
+                *share = if term.abs() * unit > *share { term.abs() * unit } else { *share };
+            }
         }
-        if share > 1e-3 * NEGLIGIBLE {
-            self.nodes.push((point, weight * values[0]));
-        }
-        share
+        let kept = (0..nodes.len()).filter(|&slot| shares[slot] > 1e-3 * NEGLIGIBLE);
+        self.nodes.extend(kept.map(|slot| (nodes[slot].0, weights[slot] * self.panel[0][slot])));
+        shares.iter().sum()
     }
 }
 

@@ -83,10 +83,10 @@ impl Logistic {
         Support::BINARY
     }
 
-    /// Least squares on this is Newton's first step from zero.
+    /// Least squares on ±2 is Newton's first step from zero, which always falls short.
     #[inline(always)]
     fn link(y: f64) -> f64 {
-        4.0 * y - 2.0
+        5.0 * y - 2.5
     }
 }
 

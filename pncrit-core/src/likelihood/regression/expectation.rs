@@ -2,13 +2,14 @@
 
 use std::sync::OnceLock;
 
-use super::model::{RowModel, Rows};
+use super::integrand::Point;
+use super::model::RowModel;
 use super::sample::{Block, Sample, rows_times};
 use crate::calculus::derivatives_below;
 use crate::expansion::Divergence;
-use crate::likelihood::passes::{BLOCK, Lane, Pass, for_rows};
-use crate::likelihood::quadrature::{Integrand, Quadrature, landmarks};
-use crate::likelihood::{LikelihoodError, Support};
+use crate::likelihood::LikelihoodError;
+use crate::likelihood::passes::{Pass, for_rows};
+use crate::likelihood::quadrature::landmarks;
 
 /// Gs, its derivative in each predictor, T3 and T4, all in the predictors and packed.
 pub(super) struct Expectations {
@@ -18,7 +19,7 @@ pub(super) struct Expectations {
 }
 
 /// How many of the expectations are Gs with its derivatives, and how many are T3 and T4.
-fn counts(k: usize) -> (usize, usize) {
+pub(super) fn counts(k: usize) -> (usize, usize) {
     ((k + 1) * k * (k + 1) / 2, derivatives_below(5, k) - derivatives_below(3, k))
 }
 
@@ -126,164 +127,8 @@ pub(super) fn place_of<const ORDER: usize>(k: usize, mut indices: [usize; ORDER]
 }
 
 /// The places of the log-likelihood's derivatives that correspond to Gs and to its derivatives.
-fn information_places(k: usize) -> impl Iterator<Item = usize> {
+pub(super) fn information_places(k: usize) -> impl Iterator<Item = usize> {
     let pairs = move || (0..k).flat_map(|a| (0..=a).map(move |b| (a, b)));
     let slopes = (0..k).flat_map(move |c| pairs().map(move |(a, b)| place_of(k, [a, b, c])));
     pairs().map(move |(a, b)| place_of(k, [a, b])).chain(slopes)
-}
-
-/// The integrand at one row's predictors: the expectations, and then the score.
-struct Point<'m> {
-    model: &'m dyn RowModel,
-    direction: Divergence,
-    support: Support,
-    predictors: Vec<f64>,
-    own: Vec<f64>,
-    places: Vec<usize>,
-    /// For each derivative, the predictors that it is taken in.
-    indices: Vec<Vec<usize>>,
-    /// For each function, what makes it about 1.
-    units: Vec<f64>,
-    quadrature: Quadrature,
-}
-
-impl<'m> Point<'m> {
-    fn new(model: &'m dyn RowModel, direction: Divergence) -> Self {
-        let k = model.predictors();
-        let mut indices: Vec<Vec<usize>> = vec![Vec::new()];
-        for order in 1..=4 {
-            let shorter = indices[derivatives_below(order - 1, k)..].to_vec();
-            for first in 0..k {
-                let tails = shorter.iter().filter(|tail| tail.iter().all(|&index| index <= first));
-                indices.extend(tails.map(|tail| [&[first], &tail[..]].concat()));
-            }
-        }
-        let places: Vec<usize> =
-            information_places(k).chain(derivatives_below(3, k)..indices.len()).chain(1..=k).collect();
-        Self {
-            model,
-            direction,
-            support: model.support(),
-            predictors: vec![0.0; k],
-            own: vec![0.0; indices.len()],
-            units: vec![1.0; places.len()],
-            places,
-            indices,
-            quadrature: Quadrature::default(),
-        }
-    }
-
-    fn expect(&mut self, starts: (f64, &[f64]), out: &mut [f64]) -> Result<(), LikelihoodError> {
-        let k = self.predictors.len();
-        self.model.at_point(starts.0, &self.predictors, self.direction, &mut self.own, out);
-        let unit =
-            |a: usize| Some(self.own[place_of(k, [a, a])].abs().sqrt().recip()).filter(|it| it.is_normal());
-        for (product, &place) in self.units.iter_mut().zip(&self.places) {
-            *product = self.indices[place]
-                .iter()
-                .map(|&a| unit(a).unwrap_or(1.0))
-                .product::<f64>()
-                .clamp(1e-200, 1e200);
-        }
-        let (mut quadrature, support) = (std::mem::take(&mut self.quadrature), self.support.clone());
-        let means = quadrature.expect(&support, starts, self.places.len(), self)?;
-        out.iter_mut().zip(means.iter().zip(&self.units)).for_each(|(out, (mean, unit))| *out = mean / unit);
-        for a in 0..k {
-            let (score, information) =
-                (means[out.len() + a] / self.units[out.len() + a], out[a * (a + 3) / 2]);
-            if score * score > 1e-10 * information.abs() + 1e-20 / self.units[out.len() + a].powi(2) {
-                return Err(LikelihoodError::ScoreNotCentred { parameter: self.model.name_of(a) });
-            }
-        }
-        self.quadrature = quadrature;
-        Ok(())
-    }
-}
-
-impl Integrand for Point<'_> {
-    fn log_density(&mut self, point: f64) -> f64 {
-        self.model.log_density(point, &self.predictors)
-    }
-
-    fn evaluate(&mut self, point: f64, values: &mut [f64]) -> f64 {
-        let k = self.predictors.len();
-        let (pairs, (information, higher)) = (k * (k + 1) / 2, counts(k));
-        self.model.at_point(
-            point,
-            &self.predictors,
-            self.direction,
-            &mut self.own,
-            &mut values[information..],
-        );
-        let (scores, curvatures) = self.own[1..].split_at(k);
-        for pair in 0..pairs {
-            values[pair] = -curvatures[pair];
-            // The density moves with the predictor, as well as the curvature.
-            for (c, score) in scores.iter().enumerate() {
-                let slot = (c + 1) * pairs + pair;
-                values[slot] = -self.own[self.places[slot]] - curvatures[pair] * score;
-            }
-        }
-        values[information + higher..].copy_from_slice(scores);
-        values.iter_mut().zip(&self.units).for_each(|(value, unit)| *value *= unit);
-        self.own[0]
-    }
-}
-
-/// Checks the model's shortcuts, and that its density integrates to 1, at one row. That row has
-/// moderate predictors if the model allows them, so that no extreme fit can raise a false alarm.
-pub(super) fn check_shortcuts(
-    sample: &Sample<'_>,
-    block: &mut Block,
-    theta: &[f64],
-) -> Result<(), LikelihoodError> {
-    let (model, traits, k) = (sample.model, sample.model.traits(), sample.bases.len());
-    let mut point = Point::new(model, Divergence::Forward);
-    point.predictors.fill(1.5);
-    point.predictors[0] = 0.7;
-    let mut response = point.support.typical();
-    if !point.log_density(response).is_finite() {
-        let row =
-            sample.weights.and_then(|weights| weights.iter().position(|&weight| weight > 0.0)).unwrap_or(0);
-        block.load(sample, row..row + 1, theta);
-        point.predictors.iter_mut().zip(block.predictors.iter()).for_each(|(at, lane)| *at = lane[0]);
-        response = block.response[0];
-    }
-    let differs = |a: f64, b: f64, unit: f64| !((a - b).abs() * unit <= 1e-5 * (1.0 + b.abs() * unit));
-    if traits.is_location {
-        let moved = [&[point.predictors[0] + 1.0], &point.predictors[1..]].concat();
-        if differs(model.log_density(response + 1.0, &moved), point.log_density(response), 1.0) {
-            return Err(LikelihoodError::WrongShortcut { item: "LOCATION" });
-        }
-    }
-    if !traits.has_shortcut() {
-        return Ok(());
-    }
-    let (information, higher) = counts(k);
-    let mut integrated = vec![0.0; information + higher];
-    point.expect((response, &[]), &mut integrated)?;
-    let declared: Vec<f64> = if traits.is_canonical {
-        model.at_point(
-            response,
-            &point.predictors,
-            Divergence::Forward,
-            &mut point.own,
-            &mut vec![0.0; higher],
-        );
-        let sign = |slot: usize| if slot < information { -1.0 } else { 1.0 };
-        (0..integrated.len()).map(|slot| sign(slot) * point.own[point.places[slot]]).collect()
-    } else {
-        let predictors: Vec<Lane> = point.predictors.iter().map(|&at| [at; BLOCK]).collect();
-        let rows =
-            Rows { count: 1, response: &block.response, predictors: &predictors, factor: &[1.0; BLOCK] };
-        let lanes = block.expected.resize(integrated.len());
-        model.information(rows, lanes);
-        model.higher(rows, Divergence::Forward, &mut lanes[information..]);
-        lanes.iter().map(|lane| lane[0]).collect()
-    };
-    if (0..declared.len()).any(|slot| differs(declared[slot], integrated[slot], point.units[slot])) {
-        let item = if traits.is_canonical { "CANONICAL" } else { "divergence" };
-        return Err(LikelihoodError::WrongShortcut { item });
-    }
-    Ok(())
 }

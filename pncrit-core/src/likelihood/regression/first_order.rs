@@ -1,5 +1,7 @@
 //! c1 of a fitted regression, and each row's influence on it.
 
+use std::ops::Range;
+
 use nalgebra::{DMatrix, DVector};
 
 use super::expectation::{Expectations, place_of};
@@ -17,10 +19,22 @@ pub(super) struct Fitted<'a> {
 }
 
 impl Fitted<'_> {
-    /// Reads rows, and differentiates their log-likelihoods to order 4.
-    pub fn load(&self, block: &mut Block, rows: std::ops::Range<usize>) {
-        block.load(&self.sample, rows, &self.theta);
-        self.sample.model.to_fourth_order(rows_times!(block.presence), &mut block.derivatives);
+    /// Reads rows, and differentiates their log-likelihoods to order 4. A sample that fits in one block
+    /// is differentiated only once.
+    pub fn load(&self, block: &mut Block, rows: Range<usize>) {
+        if !(block.is_at_estimate && block.range == rows) {
+            block.load(&self.sample, rows, &self.theta);
+            self.sample.model.to_fourth_order(rows_times!(block.presence), &mut block.derivatives);
+            block.is_at_estimate = true;
+        }
+    }
+
+    /// The same, where order 2 is enough.
+    pub fn load_second_order(&self, block: &mut Block, rows: Range<usize>) {
+        if !(block.is_at_estimate && block.range == rows) {
+            block.load(&self.sample, rows, &self.theta);
+            self.sample.model.to_second_order(rows_times!(block.presence), &mut block.derivatives);
+        }
     }
 
     /// The sandwich, and the log-likelihood.
@@ -69,8 +83,7 @@ impl Fitted<'_> {
         });
         let sensitivity = &sandwich.inverse * DVector::from(gradient);
         sample.pass(block).sum(block, &mut [], &mut values, &|block, rows, _, values| {
-            block.load(sample, rows, &self.theta);
-            sample.model.to_second_order(rows_times!(block.presence), &mut block.derivatives);
+            self.load_second_order(block, rows);
             for (c, features) in block.features.iter().enumerate() {
                 let mut change = [0.0; BLOCK];
                 features.add_prediction(&sensitivity.as_slice()[sample.span(c)], &mut change);

@@ -5,8 +5,8 @@ use std::sync::atomic::AtomicBool;
 use crate::calculus::{Algebra, Jet, MovingJet, Number, derivatives_below};
 use crate::expansion::Divergence;
 use crate::family::name_or;
-use crate::likelihood::Support;
 use crate::likelihood::passes::{BLOCK, Lane, across, for_rows, leading};
+use crate::likelihood::{Support, divergence_integrand};
 
 /// The law of a response given `K` linear predictors.
 ///
@@ -93,16 +93,8 @@ pub(super) trait RowModel: Sync {
     /// The log-likelihood of one response, with its base measure.
     fn log_density(&self, response: f64, predictors: &[f64]) -> f64;
 
-    /// For one response: the log-likelihood's derivatives to order 4, and those of order 3 and 4 in
-    /// the integrand of the divergence, negated. Their means are T3 and T4.
-    fn at_point(
-        &self,
-        response: f64,
-        predictors: &[f64],
-        direction: Divergence,
-        own: &mut [f64],
-        higher: &mut [f64],
-    );
+    /// From the log-likelihood's derivatives, the functions whose means are T3 and T4.
+    fn higher_integrands(&self, count: usize, direction: Divergence, own: &[Lane], out: &mut [Lane]);
 
     /// The log-likelihood and its derivatives.
     fn to_second_order(&self, rows: Rows<'_>, out: &mut [Lane]);
@@ -128,19 +120,27 @@ impl<M: Likelihood<K>, const K: usize> Erased<'_, M, K> {
             jet.0.for_each(#[inline(always)] |place, value| out[place][row] = scale(factor, value));
         });
     }
+}
 
-    /// Calls `store` with the place among T3 and T4 of each of the jet's highest derivatives, negated.
-    #[inline(always)]
-    fn store_higher(jet: Number<Jet<K, 4>>, mut store: impl FnMut(usize, f64)) {
-        jet.0.for_each(
-            #[inline(always)]
-            |place, value| {
-                if let Some(place) = place.checked_sub(const { derivatives_below(3, K) }) {
-                    store(place, -value);
-                }
-            },
-        );
-    }
+fn higher_integrands<const K: usize>(count: usize, direction: Divergence, own: &[Lane], out: &mut [Lane]) {
+    for_rows!(row in count, own = &own[..const { derivatives_below(5, K) }],
+        out = &mut out[..const { derivatives_below(5, K) - derivatives_below(3, K) }] => {
+        let integrand = divergence_integrand(Number(Jet::from_fn(#[inline(always)] |place| own[place][row])), direction);
+        store_higher::<K>(integrand, #[inline(always)] |place, value| out[place][row] = value);
+    });
+}
+
+/// Calls `store` with the place among T3 and T4 of each of the jet's highest derivatives, negated.
+#[inline(always)]
+fn store_higher<const K: usize>(jet: Number<Jet<K, 4>>, mut store: impl FnMut(usize, f64)) {
+    jet.0.for_each(
+        #[inline(always)]
+        |place, value| {
+            if let Some(place) = place.checked_sub(const { derivatives_below(3, K) }) {
+                store(place, -value);
+            }
+        },
+    );
 }
 
 #[inline(always)]
@@ -195,21 +195,8 @@ impl<M: Likelihood<K>, const K: usize> RowModel for Erased<'_, M, K> {
         self.0.log_likelihood(response, predictors).0 + self.0.log_base_measure(response)
     }
 
-    fn at_point(
-        &self,
-        response: f64,
-        predictors: &[f64],
-        direction: Divergence,
-        own: &mut [f64],
-        higher: &mut [f64],
-    ) {
-        let jet =
-            self.0.log_likelihood(response, Jet::<K, 4>::variables(std::array::from_fn(|a| predictors[a])));
-        jet.0.for_each(|place, value| own[place] = value);
-        own[0] += self.0.log_base_measure(response);
-        Self::store_higher(crate::likelihood::divergence_integrand(jet, direction), |place, value| {
-            higher[place] = value
-        });
+    fn higher_integrands(&self, count: usize, direction: Divergence, own: &[Lane], out: &mut [Lane]) {
+        higher_integrands::<K>(count, direction, own, out);
     }
 
     fn to_second_order(&self, rows: Rows<'_>, out: &mut [Lane]) {
@@ -250,7 +237,7 @@ impl<M: Likelihood<K>, const K: usize> RowModel for Erased<'_, M, K> {
             out = &mut out[..const { derivatives_below(5, K) - derivatives_below(3, K) }] => {
             let (point, factor) = (across(at, row), rows.factor[row]);
             let divergence = model.divergence(Jet::moving_at(point, 1.0 - is_forward), Jet::moving_at(point, is_forward));
-            Self::store_higher(divergence, #[inline(always)] |place, value| out[place][row] = scale(factor, value));
+            store_higher::<K>(divergence, #[inline(always)] |place, value| out[place][row] = scale(factor, value));
         });
     }
 

@@ -147,6 +147,8 @@ pub(super) struct Block {
     /// The rows of a resample, which count once each. If it is empty the rows are the data's own.
     selection: Vec<u32>,
     pub range: Range<usize>,
+    /// Whether `derivatives` still holds all of them, at the estimate.
+    pub is_at_estimate: bool,
     /// The number of rows, rounded up to whole vectors.
     pub count: usize,
     pub features: Vec<Features>,
@@ -179,6 +181,7 @@ impl Block {
         Box::new(Self {
             selection: Vec::new(),
             range: 0..0,
+            is_at_estimate: false,
             count: 0,
             response: [0.0; BLOCK],
             offset: [0.0; BLOCK],
@@ -207,11 +210,15 @@ impl Block {
 
     /// Reads the rows, unless they are the ones held already, and forms their predictors.
     pub fn load(&mut self, sample: &Sample<'_>, range: Range<usize>, theta: &[f64]) {
+        self.is_at_estimate = false;
         if range != self.range {
             self.read(sample, range);
         }
         for (a, (predictor, features)) in self.predictors.iter_mut().zip(&self.features).enumerate() {
-            *predictor = if a == 0 { self.offset } else { [0.0; BLOCK] };
+            match sample.offset {
+                Some(_) if a == 0 => predictor.copy_from_slice(&self.offset),
+                _ => predictor[..self.count].fill(0.0),
+            }
             features.add_prediction(&theta[sample.span(a)], predictor);
         }
     }

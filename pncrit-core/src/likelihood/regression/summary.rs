@@ -3,7 +3,7 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::first_order::Fitted;
-use super::sample::{Block, Sample, rows_times};
+use super::sample::{Block, Sample};
 use super::separation::{Culprits, weights_of_staying_rows};
 use crate::likelihood::error::{count, quote_all};
 use crate::likelihood::passes::{BLOCK, for_rows};
@@ -95,8 +95,7 @@ impl Fitted<'_> {
         // A combination of those rows' directions, in which each of them moves by between 1 and 2.
         let mut pull = DVector::zeros(width);
         sample.pass(block).sum(block, pull.as_mut_slice(), &mut [], &|block, rows, pull, _| {
-            block.load(sample, rows, &self.theta);
-            sample.model.to_second_order(rows_times!(block.presence), &mut block.derivatives);
+            self.load_second_order(block, rows);
             let (score, curvature) = (&block.derivatives[1], &block.derivatives[1 + k]);
             let (mut weight, mut form) = ([0.0; BLOCK], [0.0; BLOCK]);
             for_rows!(r in block.count, weight = &mut weight, share = &block.share => {
