@@ -17,12 +17,16 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    /// The margin is lopsided because a sample that misses its tail understates both the risk and
-    /// its error.
+    /// A sample that misses its tail understates both the risk and its error. So `sufficient` needs a
+    /// wider margin than the two standard errors of `insufficient`, by a term of order 1/√n as in an
+    /// Edgeworth expansion. Its constant stands for the skewness that such a sample does not show, and
+    /// is set by `examples/calibration.rs`.
     pub(super) fn of(report: &Report) -> Self {
+        const UNSEEN_SKEWNESS: f64 = 38.0;
+        let margin = 2.0 + (UNSEEN_SKEWNESS + report.influence.skewness.max(0.0)) / (report.n as f64).sqrt();
         if !report.expansion_is_trusted() || report.risk - 2.0 * report.risk_se > report.threshold {
             Self::Insufficient
-        } else if report.risk + 4.0 * report.risk_se <= report.threshold {
+        } else if report.risk + margin * report.risk_se <= report.threshold {
             Self::Sufficient
         } else {
             Self::Borderline
