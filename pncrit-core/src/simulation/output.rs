@@ -136,6 +136,7 @@ impl Summary {
         Chart::new(&self.prediction.model, Axis::log("n"), Axis::linear("n² (risk − c1/n)"))
             .points("simulated", self.points(|row| row.c2_simulated.zip(row.c2_simulated_se)))
             .horizontal("c2", self.prediction.c2)
+            .horizontal("first term alone", 0.0)
     }
 
     fn points(&self, figure: impl Fn(&Row) -> Option<(f64, f64)>) -> impl Iterator<Item = (f64, f64, f64)> {

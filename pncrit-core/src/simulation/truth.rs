@@ -75,7 +75,7 @@ impl<T> Truth<T> {
 
 /// Frequency weights that hold the probabilities to the last digit of their sum.
 pub(super) fn whole_weights(probabilities: &[f64]) -> Result<Vec<f64>, Error> {
-    if let Some(&value) = probabilities.iter().find(|&&value| !(value >= 0.0 && value.is_finite())) {
+    if let Some(&value) = probabilities.iter().find(|&&value| value < 0.0 || !value.is_finite()) {
         return Err(Error::InvalidOption {
             name: "a probability",
             value,
