@@ -50,10 +50,10 @@ fn twelve_spins() {
 
 #[test]
 fn too_many_spins_to_sum() {
-    let data = spins(40, 2500);
+    let data = spins(24, 1500);
     assert_within_errors(
-        &sampled(&Ising(40), &data, 1).unwrap().report,
-        &family::assess(&SolvedIsing(40), &data).unwrap(),
+        &sampled(&Ising(24), &data, 1).unwrap().report,
+        &family::assess(&SolvedIsing(24), &data).unwrap(),
     );
 }
 

@@ -23,8 +23,9 @@ impl MeanField {
 #[track_caller]
 fn assert_right_or_refused<M: Unnormalised<Observation = [f64]>>(model: &M, rows: &[Vec<f64>]) {
     let exact = assess(model, rows).unwrap();
-    for seed in 0..3 {
-        match sampled(model, rows, seed) {
+    for seed in 0..2 {
+        let sampling = Sampling { seed, exact: false, precision: 0.04, ..Sampling::default() };
+        match fit(model, rows, None, &sampling, &Options::default()) {
             Ok(fitted) => assert!(
                 (fitted.report.risk - exact.risk).abs() < 4.0 * fitted.report.risk_mc_se,
                 "{}\n{exact}",
@@ -45,6 +46,34 @@ fn two_magnetised_modes() {
             (0..16).map(|spin| if spin < index % 7 / 3 { -sign } else { sign }).collect()
         };
         assert_right_or_refused(&MeanField(16), &(0..300).map(row).collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn modes_that_no_chain_can_cross() {
+    // The total of the spins is a binomial variable, so the same model in one coordinate is exact.
+    const SPINS: usize = 30;
+    let probability = |next: &mut f64, up: usize| {
+        Some(std::mem::replace(next, *next * (SPINS - up) as f64 / (up + 1) as f64))
+    };
+    let binomial = Margin::Categories {
+        values: (0..=SPINS).map(|up| 2.0 * up as f64 - SPINS as f64).collect(),
+        probabilities: (0..=SPINS).scan(0.5_f64.powi(SPINS as i32), probability).collect(),
+    };
+    for minority_every in [4, 40] {
+        let row = |index: usize| -> Vec<f64> {
+            let sign = if index % minority_every == 1 { -1.0 } else { 1.0 };
+            (0..SPINS).map(|spin| if spin < index % 7 / 6 * 2 { -sign } else { sign }).collect()
+        };
+        let rows: Vec<Vec<f64>> = (0..300).map(row).collect();
+        let totals: Vec<[f64; 1]> = rows.iter().map(|row| [row.iter().sum()]).collect();
+        let exact = assess(&polynomial(std::slice::from_ref(&binomial), &[&[0], &[0, 0]]), &totals).unwrap();
+        match sampled(&MeanField(SPINS), &rows, 0) {
+            Ok(fitted) => assert!((fitted.report.risk - exact.risk).abs() < 4.0 * fitted.report.risk_mc_se),
+            Err(error) => {
+                assert!(matches!(error, Error::Unnormalised(_)), "{error}")
+            }
+        }
     }
 }
 

@@ -161,7 +161,7 @@ pub(crate) fn expand_views<'a, 'b>(
         Ok::<_, DrawsError>((kept, (0..batches).map(on_window).collect::<Result<Vec<_>, DrawsError>>()?))
     };
     // A statistic that is rarely nonzero can be constant in one batch, however long.
-    let is_ample = effective_draws >= ((AMPLE_VALUES / p).max(AMPLE_DRAWS * p) * batches) as f64;
+    let is_ample = effective_draws >= (ample_draws(p) * batches) as f64;
     let by_batch = is_ample.then(|| on_windows(1).ok()).flatten();
     let (kept, replicates) = by_batch.map_or_else(|| on_windows(batches - 1), Ok)?;
 
@@ -199,6 +199,11 @@ fn widening(deviations: &[f64], unseen_skewness: f64) -> f64 {
         [2, 3].map(|power| deviations.iter().map(|gap| gap.powi(power)).sum::<f64>() / batches);
     let squared_skewness = if second > 0.0 { (third / second).powi(2) / second } else { 0.0 };
     1.0 + (5.0 / 4.0 + 7.0 / 6.0 * (squared_skewness + unseen_skewness.powi(2))) / batches
+}
+
+/// The effective draws that let a batch be analysed on its own.
+pub(crate) fn ample_draws(p: usize) -> usize {
+    (AMPLE_VALUES / p).max(AMPLE_DRAWS * p)
 }
 
 /// Tilts the draws until their mean, less their origin, is `target`, and leaves them whitened.

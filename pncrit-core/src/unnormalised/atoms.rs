@@ -1,29 +1,40 @@
 //! A distribution on finitely many weighted points, and the exponential family that it generates.
 
-use nalgebra::{DMatrix, DMatrixView, DMatrixViewMut, DVector, DVectorView};
+use std::ops::Range;
+
+use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
+use crate::expansion::Sample;
 use crate::family::newton::LogPartition;
+use crate::kernels::{axpy, dot};
+use crate::tensor::Workspace;
+use crate::tensor::rows::Stored;
 
-/// The points of one chain, or one part of a support.
-#[derive(Clone, Default)]
+/// The fewest scores that are worth a thread's while.
+const TASK: usize = 1 << 17;
+
+/// A run of one chain's points, or one part of a support.
+#[derive(Clone)]
 pub(super) struct Batch {
-    /// Each point's scores, end to end.
-    pub scores: Vec<f64>,
+    /// A row for each point.
+    pub scores: DMatrix<f64>,
     /// The logarithms of the weights at θ = 0.
     pub log_weights: Vec<f64>,
 }
 
 impl Batch {
-    /// A column for each point.
-    pub fn matrix(&self, p: usize) -> DMatrixView<'_, f64> {
-        DMatrixView::from_slice(&self.scores, p, self.log_weights.len())
+    pub fn len(&self) -> usize {
+        self.log_weights.len()
     }
 
-    fn log_weights_at(&self, theta: &[f64]) -> DVector<f64> {
-        let mut logs = DVector::from_column_slice(&self.log_weights);
-        logs.gemv_tr(1.0, &self.matrix(theta.len()), &DVectorView::from(theta), 1.0);
-        logs
+    fn columns(&self) -> impl Iterator<Item = &[f64]> {
+        self.scores.as_slice().chunks(self.len().max(1))
+    }
+
+    /// Adds each point's scores times `theta` to `sums`.
+    pub fn add_exponents(&self, theta: &[f64], sums: &mut [f64]) {
+        self.columns().zip(theta).for_each(|(column, &slope)| axpy(slope, column, sums));
     }
 }
 
@@ -33,8 +44,10 @@ pub(super) struct Atoms {
     pub batches: Vec<Batch>,
     /// The θ at which `probabilities` and `log_total` hold, if any.
     tilt: Vec<f64>,
-    pub probabilities: Vec<DVector<f64>>,
+    /// One for each point, batch after batch.
+    pub probabilities: Vec<f64>,
     log_total: f64,
+    workspace: Workspace,
 }
 
 impl Atoms {
@@ -43,7 +56,8 @@ impl Atoms {
     }
 
     /// Runs `work` with a further batch, which is then removed.
-    pub fn with<T>(&mut self, extra: &Batch, work: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn with<T>(&mut self, extra: Option<&Batch>, work: impl FnOnce(&mut Self) -> T) -> T {
+        let Some(extra) = extra else { return work(self) };
         self.batches.push(extra.clone());
         self.tilt.clear();
         let result = work(self);
@@ -53,50 +67,100 @@ impl Atoms {
     }
 
     pub fn len(&self) -> usize {
-        self.batches.iter().map(|batch| batch.log_weights.len()).sum()
+        self.batches.iter().map(Batch::len).sum()
+    }
+
+    /// The batches that make up a task.
+    fn grain(&self) -> usize {
+        TASK / self.batches[0].scores.len().max(1) + 1
+    }
+
+    /// Each batch with its probabilities at the last θ.
+    pub fn parts(&self) -> Vec<(&Batch, &[f64])> {
+        let mut rest = &self.probabilities[..];
+        self.batches.iter().map(|batch| (batch, rest.split_off(..batch.len()).unwrap_or_default())).collect()
     }
 
     /// Each batch's Σ probability × score, as columns, at the last θ.
     pub fn batch_sums(&self) -> DMatrix<f64> {
-        let parts = self.batches.par_iter().zip(&self.probabilities);
-        DMatrix::from_columns(
-            &parts.map(|(batch, shares)| batch.matrix(self.tilt.len()) * shares).collect::<Vec<_>>(),
-        )
+        let sums = self.parts().into_par_iter().with_min_len(self.grain()).map(|(batch, shares)| {
+            DVector::from_iterator(
+                self.tilt.len(),
+                batch.columns().map(|column| dot(batch.len(), [column, shares])),
+            )
+        });
+        DMatrix::from_columns(&sums.collect::<Vec<_>>())
+    }
+
+    /// Calls `work` with the points as one sample, weighted at the last θ.
+    pub fn with_sample<T>(&self, work: impl FnOnce(Sample<'_>) -> T) -> T {
+        let fill = |rows: Range<usize>, block: &mut [f64], stride: usize| {
+            let mut first = 0;
+            for batch in &self.batches {
+                let (start, end) = (rows.start.max(first), rows.end.min(first + batch.len()));
+                if start < end {
+                    let stored = Stored { entries: batch.scores.as_slice(), row_major: false };
+                    stored.read(
+                        batch.len(),
+                        start - first..end - first,
+                        &mut block[start - rows.start..],
+                        stride,
+                    );
+                }
+                first += batch.len();
+            }
+        };
+        work(Sample::generated(self.len(), self.tilt.len(), &fill).weighted(&self.probabilities))
     }
 }
 
 impl LogPartition for Atoms {
     fn value(&mut self, theta: &[f64]) -> f64 {
-        if self.tilt != theta {
-            self.probabilities = self.batches.par_iter().map(|batch| batch.log_weights_at(theta)).collect();
-            let largest = self.probabilities.iter().flatten().copied().fold(f64::NEG_INFINITY, f64::max);
-            self.probabilities
-                .par_iter_mut()
-                .for_each(|logs| logs.apply(|log| *log = (*log - largest).exp()));
-            let total: f64 = self.probabilities.iter().map(DVector::sum).sum();
-            self.probabilities.iter_mut().for_each(|weights| *weights /= total);
-            (self.tilt, self.log_total) = (theta.to_vec(), largest + total.ln());
+        if self.tilt == theta {
+            return self.log_total;
         }
+        let (len, grain) = (self.len(), self.grain());
+        self.probabilities.resize(len, 0.0);
+        let mut rest = &mut self.probabilities[..];
+        let mut parts: Vec<_> = self
+            .batches
+            .iter()
+            .map(|batch| (batch, rest.split_off_mut(..batch.len()).unwrap_or_default()))
+            .collect();
+        // Each batch is scaled by its own largest weight at first, so that one pass is enough.
+        let scales = parts.par_iter_mut().with_min_len(grain).map(|(batch, weights)| {
+            weights.copy_from_slice(&batch.log_weights);
+            batch.add_exponents(theta, weights);
+            let largest = weights.iter().copied().fold(f64::MIN, f64::max);
+            weights.iter_mut().for_each(|log| *log = (*log - largest).exp());
+            (largest, weights.iter().sum::<f64>())
+        });
+        let scales: Vec<(f64, f64)> = scales.collect();
+        let largest = scales.iter().map(|scale| scale.0).fold(f64::MIN, f64::max);
+        let total: f64 = scales.iter().map(|(own, sum)| sum * (own - largest).exp()).sum();
+        for ((_, weights), (own, _)) in parts.into_iter().zip(scales) {
+            let factor = (own - largest).exp() / total;
+            weights.iter_mut().for_each(|weight| *weight *= factor);
+        }
+        (self.tilt, self.log_total) = (theta.to_vec(), largest + total.ln());
         self.log_total
     }
 
     fn moments(&mut self, theta: &[f64], mean: &mut [f64], covariance: &mut [f64]) {
-        let p = theta.len();
         self.value(theta);
-        let centre = self.batch_sums().column_sum();
-        let parts = self.batches.par_iter().zip(&self.probabilities).map(|(batch, shares)| {
-            let mut sum = DMatrix::zeros(p, p);
-            for (scores, shares) in batch.scores.chunks(256 * p).zip(shares.as_slice().chunks(256)) {
-                let mut block = DMatrix::from_column_slice(p, shares.len(), scores);
-                for (mut column, share) in block.column_iter_mut().zip(shares) {
-                    column.axpy(-share.sqrt(), &centre, share.sqrt());
-                }
-                sum.gemm(1.0, &block, &block.transpose(), 1.0);
-            }
-            sum
+        let mut workspace = std::mem::take(&mut self.workspace);
+        let found = self.with_sample(|sample| {
+            let mut view = sample.view("draws").ok()?;
+            view.centre(&mut workspace).ok().map(|moments| (view.origin + moments.mean, moments.covariance))
         });
-        DMatrixViewMut::from_slice(covariance, p, p)
-            .copy_from(&parts.collect::<Vec<_>>().into_iter().sum::<DMatrix<f64>>());
-        mean.copy_from_slice(centre.as_slice());
+        self.workspace = workspace;
+        match found {
+            Some((first, second)) => {
+                mean.copy_from_slice(first.as_slice());
+                covariance.copy_from_slice(second.as_slice());
+            }
+            // No factorisation accepts this, so the caller backs off.
+            None => covariance.fill(f64::NAN),
+        }
     }
 }

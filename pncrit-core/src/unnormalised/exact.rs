@@ -53,14 +53,13 @@ fn fit_points(
     start: &[f64],
 ) -> Result<Solution, Error> {
     let size = log_weights.len().div_ceil(16).max(4096);
-    let batches =
-        points.chunks(size * problem.margins.len()).zip(log_weights.chunks(size)).map(|(points, logs)| {
-            let mut batch = Batch { scores: Vec::new(), log_weights: logs.to_vec() };
-            problem.append_scores(points, &mut batch.scores).map(|()| batch)
-        });
+    let batches = points
+        .chunks(size * problem.margins.len())
+        .zip(log_weights.chunks(size))
+        .map(|(points, logs)| Ok(Batch { scores: problem.scores(points)?, log_weights: logs.to_vec() }));
     let mut atoms = Atoms::new(batches.collect::<Result<_, Error>>()?);
     let solver = solve(problem, &mut atoms, &vec![0.0; problem.p()], start)?;
-    let pool = Pool { points, weights: atoms.probabilities.iter().flatten().copied().collect() };
+    let pool = Pool { points, weights: atoms.probabilities.clone() };
     Ok(Solution {
         log_partition: solver.log_partition,
         log_partition_se: 0.0,
@@ -155,13 +154,16 @@ impl Line<'_> {
 impl Integrand for Line<'_> {
     fn log_density(&mut self, site: f64) -> f64 {
         let (x, log_reference) = self.locate(site);
-        self.scores.clear();
-        if let Err(error) = self.problem.append_scores(&[x], &mut self.scores) {
-            // Rounding carries far positions onto the end of the support, where a logarithm fails.
-            if self.margin.position(x).is_finite() && log_reference > -30.0 {
-                self.failure = Some(error);
+        match self.problem.score(&[x]) {
+            Ok(scores) => self.scores = scores.data.into(),
+            Err(error) => {
+                // Rounding carries far positions onto the end of the support, where a logarithm fails.
+                if self.margin.position(x).is_finite() && log_reference > -30.0 {
+                    self.failure = Some(error);
+                }
+                self.scores.clear();
+                return f64::NEG_INFINITY;
             }
-            return f64::NEG_INFINITY;
         }
         let exponent: f64 =
             self.scores.iter().zip(&self.solution.theta).map(|(score, theta)| score * theta).sum();

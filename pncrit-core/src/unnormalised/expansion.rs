@@ -1,7 +1,5 @@
 //! Corollary 1 with the model's cumulants taken from weighted points.
 
-use std::ops::Range;
-
 use nalgebra::DMatrix;
 
 use super::atoms::Atoms;
@@ -10,9 +8,9 @@ use crate::Error;
 use crate::expansion::draws::{DrawsExpansion, expand_views};
 use crate::expansion::plug_in::Framed;
 use crate::expansion::sample::View;
-use crate::expansion::{Divergence, DrawsOptions, Sample};
+use crate::expansion::{Divergence, DrawsOptions};
 use crate::report::Influence;
-use crate::tensor::rows::Stored;
+
 use crate::tensor::{Precision, Workspace};
 
 pub(super) struct Expansion {
@@ -93,22 +91,10 @@ fn with_views<T>(
     atoms: &Atoms,
     work: impl FnOnce(&mut Workspace, View<'_>, View<'_>) -> Result<T, Error>,
 ) -> Result<T, Error> {
-    let weights: Vec<f64> = atoms.probabilities.iter().flatten().copied().collect();
-    let fill = |rows: Range<usize>, block: &mut [f64], stride: usize| {
-        let mut first = 0;
-        for batch in &atoms.batches {
-            let (len, stored) =
-                (batch.log_weights.len(), Stored { entries: &batch.scores[..], row_major: true });
-            let (start, end) = (rows.start.max(first), rows.end.min(first + len));
-            if start < end {
-                stored.read(len, start - first..end - first, &mut block[start - rows.start..], stride);
-            }
-            first += len;
-        }
-    };
-    let points = Sample::generated(weights.len(), problem.p(), &fill).weighted(&weights).view("draws")?;
-    problem.sample.with_view(|mut data| {
-        data.rotate(&problem.whitening.transpose());
-        work(&mut Workspace::new(), data, points)
+    atoms.with_sample(|points| {
+        problem.sample.with_view(|mut data| {
+            data.rotate(&problem.whitening.transpose());
+            work(&mut Workspace::new(), data, points.view("draws")?)
+        })
     })
 }

@@ -1,13 +1,14 @@
 //! Statistics measured from the data's mean in the data's own spread, which keeps everything that
 //! follows well conditioned.
 
-use nalgebra::{DMatrix, DMatrixViewMut, DVector};
+use nalgebra::{DMatrix, DVector};
 
 use super::model::Density;
 use super::{Margin, UnnormalisedError};
 use crate::Error;
 use crate::family::name_or;
 use crate::family::sample::Observed;
+use crate::kernels::Kernels;
 
 /// A statistic that keeps less of its variance, given the earlier ones, is a linear function of them.
 const COLLINEAR: f64 = 1e-13;
@@ -39,33 +40,40 @@ impl Problem<'_> {
         self.whitening.tr_mul(&DVector::from_column_slice(theta)).data.into()
     }
 
-    /// Appends the scores of points that are given end to end.
-    pub fn append_scores(&self, points: &[f64], scores: &mut Vec<f64>) -> Result<(), Error> {
-        let (p, d) = (self.p(), self.margins.len());
-        scores.reserve_exact(points.len() / d * p);
-        let mut centred = DMatrix::zeros(p, (points.len() / d).min(256));
-        for block in points.chunks(256 * d) {
-            for (x, statistics) in block.chunks(d).zip(centred.as_mut_slice().chunks_mut(p)) {
-                self.model.write_statistics(x, statistics);
-                statistics.iter_mut().zip(&self.sample.mean).for_each(|(value, mean)| *value -= mean);
-                if let Some(j) = statistics.iter().position(|value| !value.is_finite()) {
-                    return Err(UnnormalisedError::UndefinedStatistic {
-                        name: self.name(j),
-                        point: x.to_vec(),
-                    }
-                    .into());
-                }
+    /// The scores of points that are given end to end, with a row for each.
+    pub fn scores(&self, points: &[f64]) -> Result<DMatrix<f64>, Error> {
+        let (p, count) = (self.p(), points.len() / self.margins.len());
+        let mut centred = vec![0.0; count * p];
+        points
+            .chunks(self.margins.len())
+            .zip(centred.chunks_mut(p))
+            .try_for_each(|(x, row)| self.centre(x, row))?;
+        let (mut scores, sizes) = (DMatrix::zeros(count, p), [p, p, count]);
+        Kernels::default().product(0, "j i, r j -> i r", &sizes).set(
+            scores.as_mut_slice(),
+            1.0,
+            self.whitening.as_slice(),
+            &centred,
+        );
+        Ok(scores)
+    }
+
+    /// The scores of one point.
+    pub fn score(&self, x: &[f64]) -> Result<DVector<f64>, Error> {
+        let mut centred = DVector::zeros(self.p());
+        self.centre(x, centred.as_mut_slice())?;
+        Ok(&self.whitening * centred)
+    }
+
+    fn centre(&self, x: &[f64], statistics: &mut [f64]) -> Result<(), Error> {
+        self.model.write_statistics(x, statistics);
+        statistics.iter_mut().zip(&self.sample.mean).for_each(|(value, mean)| *value -= mean);
+        match statistics.iter().position(|value| !value.is_finite()) {
+            Some(j) => {
+                Err(UnnormalisedError::UndefinedStatistic { name: self.name(j), point: x.to_vec() }.into())
             }
-            let (start, count) = (scores.len(), block.len() / d);
-            scores.resize(start + count * p, 0.0);
-            DMatrixViewMut::from_slice(&mut scores[start..], p, count).gemm(
-                1.0,
-                &self.whitening,
-                &centred.columns(0, count),
-                0.0,
-            );
+            None => Ok(()),
         }
-        Ok(())
     }
 }
 

@@ -92,13 +92,20 @@ impl<'a> Kernel<'a> {
         }
     }
 
+    /// Takes sweeps from wherever the chain is, even if it last ran under another θ.
     pub fn run(&self, chain: &mut Chain, sweeps: usize) {
-        if let Some(sampler) = self.sampler {
-            (0..sweeps).for_each(|_| sampler(self.theta, &mut chain.x, &mut chain.generator));
-        }
         chain.exponent = self.model.exponent(self.theta, &chain.x);
-        if self.sampler.is_none() {
-            (0..sweeps).for_each(|_| self.sweep(chain));
+        self.resume(chain, sweeps);
+    }
+
+    /// Takes further sweeps after [`Self::run`].
+    pub fn resume(&self, chain: &mut Chain, sweeps: usize) {
+        match self.sampler {
+            None => (0..sweeps).for_each(|_| self.sweep(chain)),
+            Some(sampler) => {
+                (0..sweeps).for_each(|_| sampler(self.theta, &mut chain.x, &mut chain.generator));
+                chain.exponent = self.model.exponent(self.theta, &chain.x);
+            }
         }
     }
 

@@ -40,7 +40,7 @@ pub(super) struct Ensemble<'a> {
     pub limits: Vec<RangeInclusive<f64>>,
 }
 
-/// A batch of draws from each chain.
+/// Equally many batches from each chain, in the order of the chains.
 pub(super) struct Draws {
     pub atoms: Atoms,
     /// The coordinates of each chain's first draws.
@@ -89,8 +89,7 @@ impl<'a> Ensemble<'a> {
 
     /// At least `count` draws at a new θ. Later proposals follow these draws.
     pub fn begin(&mut self, theta: &[f64], count: usize) -> Result<Draws, Error> {
-        let mut draws =
-            Draws { atoms: Atoms::new(vec![Batch::default(); CHAINS]), kept: vec![Vec::new(); CHAINS] };
+        let mut draws = Draws { atoms: Atoms::default(), kept: vec![Vec::new(); CHAINS] };
         self.extend(&mut draws, theta, count)?;
         let points = draws.kept.concat();
         let weights = vec![1.0; points.len() / self.problem.margins.len()];
@@ -105,18 +104,17 @@ impl<'a> Ensemble<'a> {
         let kernel = Kernel { power: self.power, sampler: self.sampler, limits: &self.limits, ..kernel };
         let offset: f64 = natural.iter().zip(&problem.sample.mean).map(|(theta, mean)| theta * mean).sum();
         let (each, d) = (count.div_ceil(CHAINS), problem.margins.len());
-        let mut batches = std::mem::take(&mut draws.atoms.batches);
-        let tasks = self.chains.par_iter_mut().zip(&mut batches).zip(&mut draws.kept).with_max_len(1);
-        let results = tasks.map(|((shared, batch), kept)| {
+
+        let tasks = self.chains.par_iter_mut().zip(&mut draws.kept).with_max_len(1);
+        let results = tasks.map(|(shared, kept)| {
             // Working on a copy keeps neighbouring chains off each other's cache lines.
             let (mut chain, mut points) = (shared.clone(), Vec::with_capacity(each * d));
             kernel.run(&mut chain, if kept.is_empty() { BURN_IN * thinning } else { 0 });
-            batch.log_weights.reserve_exact(each);
+            let mut log_weights = Vec::with_capacity(each);
             for _ in 0..each {
-                kernel.run(&mut chain, thinning);
+                kernel.resume(&mut chain, thinning);
                 points.extend_from_slice(&chain.x);
-                batch
-                    .log_weights
+                log_weights
                     .push((1.0 - kernel.power) * (chain.log_density() - offset) - (chain.exponent - offset));
             }
             *shared = chain;
@@ -128,9 +126,14 @@ impl<'a> Ensemble<'a> {
                 points.chunks(d).try_for_each(check)?;
             }
             kept.extend(points.iter().take(KEPT * d - kept.len()));
-            problem.append_scores(&points, &mut batch.scores)
+            Ok(Batch { scores: problem.scores(&points)?, log_weights })
         });
-        results.collect::<Vec<_>>().into_iter().collect::<Result<(), Error>>()?;
+        let new = results.collect::<Vec<Result<Batch, Error>>>();
+        let mut batches = std::mem::take(&mut draws.atoms.batches);
+        let rounds = batches.len() / CHAINS;
+        for (chain, batch) in new.into_iter().enumerate() {
+            batches.insert(chain * (rounds + 1) + rounds, batch?);
+        }
         draws.atoms = Atoms::new(batches);
         Ok(())
     }
@@ -156,13 +159,14 @@ impl Draws {
         self.atoms.moments(theta, mean.as_mut_slice(), &mut factor);
         let covariance = DMatrix::from_column_slice(p, p, &factor);
         cholesky(&mut factor, p, 1e-11).map_err(|j| FamilyError::Redundant { name: problem.name(j) })?;
-        let mut deviations: DMatrix<f64> = self.atoms.batch_sums();
-        for (deviation, shares) in deviations.as_mut_slice().chunks_mut(p).zip(&self.atoms.probabilities) {
-            let share = shares.sum();
-            deviation.iter_mut().zip(&mean).for_each(|(sum, mean)| *sum -= share * mean);
-            solve_lower(&factor, deviation);
+        let (sums, parts, mut between) = (self.atoms.batch_sums(), self.atoms.parts(), DVector::zeros(p));
+        let rounds = parts.len() / CHAINS;
+        for (chain, parts) in parts.chunks(rounds).enumerate() {
+            let share: f64 = parts.iter().flat_map(|(_, shares)| *shares).sum();
+            let mut deviation = sums.columns(chain * rounds, rounds).column_sum() - &mean * share;
+            solve_lower(&factor, deviation.as_mut_slice());
+            between += deviation.map(|it| it * it * CHAINS as f64);
         }
-        let between = deviations.map(|deviation| deviation * deviation).column_sum() * CHAINS as f64;
         let mut survey = Survey { mean, covariance, factor, distance: 0.0, between };
         survey.distance = survey.standardise(&survey.mean).norm();
         Ok(survey)
@@ -170,9 +174,9 @@ impl Draws {
 
     /// The kept draws, with their weights at the last θ.
     pub fn pool(&self, problem: &Problem<'_>) -> Pool {
-        let shares = self.kept.iter().zip(&self.atoms.probabilities);
-        let weights =
-            shares.flat_map(|(kept, shares)| &shares.as_slice()[..kept.len() / problem.margins.len()]);
+        let parts = self.atoms.parts();
+        let chains = parts.chunks(parts.len() / CHAINS).zip(&self.kept);
+        let weights = chains.flat_map(|(parts, kept)| &parts[0].1[..kept.len() / problem.margins.len()]);
         Pool { points: self.kept.concat(), weights: weights.copied().collect() }
     }
 }

@@ -10,23 +10,29 @@ mod normaliser;
 mod proposal;
 mod search;
 
+use std::ops::RangeInclusive;
+
 pub(super) use self::chain::{Chain, Kernel};
-use self::ensemble::Ensemble;
+use self::ensemble::{Draws, Ensemble, Survey};
 pub(super) use self::modes::check_tails;
 pub(super) use self::proposal::Proposal;
 use super::UnnormalisedError;
-use super::atoms::Batch;
+
 use super::expansion::{self, Expansion};
 use super::fit::{Solution, solve};
 use super::scores::Problem;
 use crate::Error;
 use crate::expansion::Divergence;
+use crate::expansion::draws::ample_draws;
+use crate::family::newton::Solver;
 use crate::likelihood::random::{self, Random};
 
-/// The most scores held, which take 134 MB.
-const MAX_SCORES: usize = 1 << 24;
+/// The most scores held, which take 201 MB.
+const MAX_SCORES: usize = 3 << 23;
 /// The fewest draws in a final sample. Fewer would miss the tails, and so understate their own error.
 const MIN_DRAWS: usize = 32_768;
+/// How many parts of the sample are analysed alone, to find the bias and the error.
+const PARTS: RangeInclusive<usize> = 10..=32;
 /// How far, in squared standard deviations, the estimate may be from where the final sample was drawn.
 const MAX_SHIFT: f64 = 0.25;
 /// How often a final sample may be begun afresh.
@@ -107,60 +113,100 @@ pub(super) fn fit(
 ) -> Result<(Solution, Expansion), Error> {
     let mut ensemble = Ensemble::new(problem, sampling);
     let mut theta = search::approach(problem, &mut ensemble, sampling)?;
-    let (p, n) = (problem.p(), problem.sample.n);
-    let most = (MAX_SCORES / (p + 2)).max(MIN_DRAWS);
     let mut failure = UnnormalisedError::NotNormalisable;
-    'attempts: for _ in 0..MAX_ATTEMPTS {
-        let mut draws = ensemble.begin(&theta, MIN_DRAWS)?;
-        loop {
-            // The covariance was regular in the search, so only runaway chains can have spoilt it.
-            let survey = draws.survey(problem, &theta).map_err(|_| UnnormalisedError::NotNormalisable)?;
-            if !survey.chains_agree() {
-                failure = survey.poor_mixing(problem);
+    for _ in 0..MAX_ATTEMPTS {
+        match refine(problem, sampling, divergence, &mut ensemble, &theta)? {
+            Refined::Done(done) => return Ok(*done),
+            Refined::Disputed(error) => {
+                failure = error;
                 if !ensemble.thin_further() {
-                    break 'attempts;
+                    break;
                 }
-                continue 'attempts;
             }
-            if survey.distance.powi(2) > MAX_SHIFT {
-                failure = survey.no_convergence(problem);
-                theta = search::advance(problem, &mut draws.atoms, Batch::default(), &survey, &theta, 1.0)?.0;
-                continue 'attempts;
-            }
-            let solver = solve(problem, &mut draws.atoms, &vec![0.0; p], &theta)?;
-            let expansion = expansion::sampled(problem, &draws.atoms, divergence, 16)?;
-            let (size, shortfall) =
-                (draws.atoms.len(), (expansion.relative_error(n) / sampling.precision).powi(2));
-            let needed = if shortfall <= 1.0 {
-                size
-            } else {
-                ((size as f64 * shortfall * 1.15) as usize).min(most).max(size)
-            };
-            sampling.report(Progress::Refining { draws: size, needed });
-            if needed > size {
-                // The error of a small sample is itself rough, so the sample grows in stages.
-                ensemble.extend(&mut draws, &theta, needed.min(6 * size) - size)?;
-                continue;
-            }
-            sampling.report(Progress::Checking);
-            let pool = draws.pool(problem);
-            check_tails(problem, &solver.theta)?;
-            modes::check(problem, sampling, &solver, &draws.atoms, &pool)?;
-            let (log_partition, log_partition_se) =
-                normaliser::estimate(problem, sampling.seed, &solver.theta, &pool, size);
-            return Ok((
-                Solution {
-                    theta: solver.theta,
-                    noise: survey.noise(),
-                    log_partition,
-                    log_partition_se,
-                    atoms: draws.atoms,
-                    pool,
-                },
-                expansion,
-            ));
+            Refined::Missed(error, nearer) => (failure, theta) = (error, nearer),
         }
     }
     check_tails(problem, &theta)?;
     Err(failure.into())
+}
+
+/// How an attempt at a final sample ended. An error here is the one to give if no later attempt succeeds.
+enum Refined {
+    Done(Box<(Solution, Expansion)>),
+    /// The chains disagree.
+    Disputed(UnnormalisedError),
+    /// The estimate is too far away to reweight to, and this θ is nearer.
+    Missed(UnnormalisedError, Vec<f64>),
+}
+
+/// Draws at `theta` until the risk is precise enough.
+fn refine(
+    problem: &Problem<'_>,
+    sampling: &Sampling<'_>,
+    divergence: Divergence,
+    ensemble: &mut Ensemble<'_>,
+    theta: &[f64],
+) -> Result<Refined, Error> {
+    let (p, mut estimate) = (problem.p(), theta.to_vec());
+    let most = (MAX_SCORES / (p + 2)).max(MIN_DRAWS);
+    let mut draws = ensemble.begin(theta, MIN_DRAWS)?;
+    loop {
+        // The covariance was regular in the search, so only runaway chains can have spoilt it.
+        let survey = draws.survey(problem, &estimate).map_err(|_| UnnormalisedError::NotNormalisable)?;
+        if !survey.chains_agree() {
+            return Ok(Refined::Disputed(survey.poor_mixing(problem)));
+        }
+        if survey.distance.powi(2) > MAX_SHIFT {
+            let (nearer, _) = search::advance(problem, &mut draws.atoms, None, &survey, &estimate, 1.0)?;
+            return Ok(Refined::Missed(survey.no_convergence(problem), nearer));
+        }
+        // A sample too small for its parts to be analysed alone costs a jackknife, which is dearer than
+        // drawing several times as many.
+        let size = draws.atoms.len();
+        let squares: f64 = draws.atoms.probabilities.iter().map(|share| share * share).sum();
+        let parts = (p as f64 / survey.noise().powi(2)).min(squares.recip()) / (1.2 * ample_draws(p) as f64);
+        let mut needed = (size as f64 * 1.15 * *PARTS.start() as f64 / parts) as usize;
+        if parts >= *PARTS.start() as f64 || needed > most.min(8 * MIN_DRAWS) {
+            let solver = solve(problem, &mut draws.atoms, &vec![0.0; p], &estimate)?;
+            let parts = (parts as usize).clamp(*PARTS.start(), *PARTS.end());
+            let expansion = expansion::sampled(problem, &draws.atoms, divergence, parts)?;
+            let shortfall = (expansion.relative_error(problem.sample.n) / sampling.precision).powi(2);
+            if shortfall <= 1.0 || size >= most {
+                sampling.report(Progress::Refining { draws: size, needed: size });
+                return Ok(Refined::Done(Box::new((
+                    conclude(problem, sampling, solver, draws, &survey)?,
+                    expansion,
+                ))));
+            }
+            // The error of a small sample is itself rough, so the sample grows in stages.
+            needed = ((size as f64 * (1.1 * shortfall).min(6.0)) as usize).min(most);
+            estimate = solver.theta;
+        }
+        sampling.report(Progress::Refining { draws: size, needed });
+        ensemble.extend(&mut draws, theta, needed - size)?;
+    }
+}
+
+/// Checks that the final sample has missed nothing, and normalises the model.
+fn conclude(
+    problem: &Problem<'_>,
+    sampling: &Sampling<'_>,
+    solver: Solver,
+    draws: Draws,
+    survey: &Survey,
+) -> Result<Solution, Error> {
+    sampling.report(Progress::Checking);
+    let pool = draws.pool(problem);
+    check_tails(problem, &solver.theta)?;
+    modes::check(problem, sampling, &solver, &draws.atoms, &pool)?;
+    let (log_partition, log_partition_se) =
+        normaliser::estimate(problem, sampling.seed, &solver.theta, &pool, draws.atoms.len() / 2);
+    Ok(Solution {
+        theta: solver.theta,
+        noise: survey.noise(),
+        log_partition,
+        log_partition_se,
+        atoms: draws.atoms,
+        pool,
+    })
 }

@@ -1,6 +1,5 @@
 //! Looking for mass that the draws missed.
 
-use nalgebra::DVector;
 use rand::RngExt;
 use rayon::prelude::*;
 
@@ -78,19 +77,18 @@ pub(super) fn check(
     let (typical, n) = (sum / total, problem.sample.n as f64);
 
     let is_lost = |chain: &Chain| {
-        let mut scores = Vec::new();
-        if problem.append_scores(&chain.x, &mut scores).is_err() {
-            return false;
-        }
-        let mut direction = DVector::from_column_slice(&scores);
+        let Ok(scores) = problem.score(&chain.x) else { return false };
+        let mut direction = scores.clone();
         solve_factored(&factor, direction.as_mut_slice());
-        let square: f64 = direction.iter().zip(&scores).map(|(a, b)| a * b).sum();
+        let square = direction.dot(&scores);
         // The mode is taken to be as wide as the main one. Its mass enters c1 with the square of its
         // distance, and c2 with the fourth power.
         let effect = (chain.log_density() - typical).exp() * square / p as f64 * (1.0 + square / (4.0 * n));
-        let beyond = atoms.batches.iter().flat_map(|batch| batch.scores.chunks(p));
-        let beyond =
-            beyond.filter(|draw| draw.iter().zip(&direction).map(|(a, b)| a * b).sum::<f64>() > 0.7 * square);
+        let beyond = atoms.batches.iter().flat_map(|batch| {
+            let mut reaches = vec![0.0; batch.len()];
+            batch.add_exponents(direction.as_slice(), &mut reaches);
+            reaches.into_iter().filter(|&reach| reach > 0.7 * square)
+        });
         effect > sampling.precision && square > 2.0 * p as f64 + 16.0 && beyond.take(SEEN).count() < SEEN
     };
     let lost = (0..SCOUTS).into_par_iter().find_map_first(|index| {

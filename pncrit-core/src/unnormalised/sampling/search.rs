@@ -45,7 +45,7 @@ pub(super) fn approach(
         }
         let posts =
             fence.batch(problem, &theta, &survey, ensemble.mean_log_density(), draws.atoms.value(&theta));
-        let (next, expected) = advance(problem, &mut draws.atoms, posts, &survey, &theta, radius)?;
+        let (next, expected) = advance(problem, &mut draws.atoms, posts.as_ref(), &survey, &theta, radius)?;
         if is_close && !is_noisy && survey.distance <= radius {
             ensemble.limits.clear();
             return Ok(next);
@@ -92,7 +92,7 @@ fn limits(problem: &Problem<'_>) -> Vec<RangeInclusive<f64>> {
 pub(super) fn advance(
     problem: &Problem<'_>,
     draws: &mut Atoms,
-    posts: Batch,
+    posts: Option<&Batch>,
     survey: &Survey,
     theta: &[f64],
     radius: f64,
@@ -100,7 +100,7 @@ pub(super) fn advance(
     let (mut solver, target) = (Solver::new(theta.len()), vec![0.0; theta.len()]);
     let mut stiffness = (survey.distance / radius - 1.0).max(0.0);
     for _ in 0..16 {
-        let is_solved = draws.with(&posts, |atoms| {
+        let is_solved = draws.with(posts, |atoms| {
             let mut tethered =
                 Tethered { atoms, anchor: theta.into(), spring: &survey.covariance * stiffness };
             solver.solve(&mut tethered, &target, Some(theta)).is_ok()
@@ -152,11 +152,7 @@ impl Fence {
     fn extend(&mut self, problem: &Problem<'_>, survey: &Survey, abandoned: Vec<Chain>) {
         self.caution = 2.0;
         for chain in abandoned {
-            let mut scores = Vec::new();
-            let Ok(scores) = problem.append_scores(&chain.x, &mut scores).map(|()| DVector::from(scores))
-            else {
-                continue;
-            };
+            let Ok(scores) = problem.score(&chain.x) else { continue };
             if (4.0 * (problem.p() as f64).sqrt() + 16.0..1e8).contains(&survey.remoteness(&scores)) {
                 self.posts.push((chain, scores));
             }
@@ -172,17 +168,17 @@ impl Fence {
         survey: &Survey,
         typical: f64,
         log_total: f64,
-    ) -> Batch {
-        let (natural, mut batch) = (problem.natural(theta), Batch::default());
-        for (chain, scores) in &self.posts {
+    ) -> Option<Batch> {
+        let natural = problem.natural(theta);
+        let log_weights = self.posts.iter().map(|(chain, scores)| {
             let log_density =
                 chain.log_density() - chain.exponent + problem.model.exponent(&natural, &chain.x);
             let log_distance = survey.remoteness(scores).max(1.0).ln();
             // The cap keeps the posts from outweighing the draws.
             let log_mass = (log_density - typical + self.caution * log_distance).min(-log_distance - 4.0);
-            batch.log_weights.push(log_total + log_mass - scores.dot(&DVectorView::from(theta)));
-            batch.scores.extend(scores);
-        }
-        batch
+            log_total + log_mass - scores.dot(&DVectorView::from(theta))
+        });
+        let scores = DMatrix::from_fn(self.posts.len(), theta.len(), |post, j| self.posts[post].1[j]);
+        (!self.posts.is_empty()).then(|| Batch { scores, log_weights: log_weights.collect() })
     }
 }
