@@ -1,7 +1,7 @@
 //! The two-stage choice between models: the best fit counts only if the sample can support it.
 
+use pncrit::compare;
 use pncrit::family::{Exponential, Gamma, Normal, assess};
-use pncrit::report::compare;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand_distr::{Distribution, Weibull};

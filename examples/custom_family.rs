@@ -1,6 +1,6 @@
 //! A family of your own, with a fixed number of parameters: the inverse Gaussian.
 
-use pncrit::family::assess;
+use pncrit::assess;
 use pncrit::pn_model;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;

@@ -1,7 +1,7 @@
 //! How many bins can a sample support?
 
+use pncrit::Options;
 use pncrit::family::{Binning, Spacing, histogram};
-use pncrit::report::Options;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand_distr::{Beta, Distribution};

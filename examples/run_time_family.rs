@@ -1,9 +1,9 @@
 //! A family whose size is chosen at run time: scores from 0 to 20 with a polynomial log-probability.
 
-use pncrit::calculus::log_sum_exp;
+use pncrit::Options;
 use pncrit::family::assess_with;
+use pncrit::log_sum_exp;
 use pncrit::pn_model;
-use pncrit::report::Options;
 
 struct Scores {
     highest: u32,

@@ -9,8 +9,8 @@ use std::time::Instant;
 
 use model::{QUALITY, Wines};
 use pncrit::Error;
-use pncrit::report::{Options, compare};
 use pncrit::unnormalised::{Fitted, Polynomial, Sampling, fit};
+use pncrit::{Options, compare};
 
 const FOLDS: usize = 10;
 

@@ -1,7 +1,7 @@
 //! How far default fits fall from reference values, and whether their reported errors say so.
 
 use pncrit::Error;
-use pncrit::report::Options;
+use pncrit::Options;
 use pncrit::unnormalised::{Sampling, fit};
 
 use crate::model::Wines;

@@ -56,7 +56,7 @@ poissons! {
     circular(t) { (t.sin().asin() + t.cos().acos() - t.tan().atan()).exp() * (t.sin_cos().0.powi(2) + t.cos().powi(2)) }
     hyperbolic(t) { (t.sinh().asinh() + t.cosh().acosh() - t.tanh().atanh()).exp() }
     polar(t) { (t.exp() * t.cos()).hypot(t.exp() * t.sin()) + t.cos().atan2(-t.sin()) - FRAC_PI_2 - t }
-    piecewise(t) { (-t).abs().max(-1.0).min(9.0).clamp(-5.0, 5.0).copysign(1.0).fract().mul_add(1.0, t.floor()).exp() }
+    piecewise(t) { (-t).abs().max(-1.0).clamp(-5.0, 5.0).min(9.0).copysign(1.0).fract().mul_add(1.0, t.floor()).exp() }
     gamma_functions(t) {
         let x = t.exp() + 10.0;
         let step = ln_gamma_excess(x + 1.0) + (x + 1.0) * (x + 1.0).ln() - x - 1.0 - ln_gamma(x);

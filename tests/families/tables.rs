@@ -18,6 +18,25 @@ fn empty_cells_are_left_out_and_named() {
     assert!(matches!(assess_counts(&[0.0, 4.0], None, &Options::default()), Err(Error::ConstantData { .. })));
 }
 
+#[test]
+fn a_large_table_with_repeated_counts() {
+    let counts: Vec<f64> =
+        (0..30_000).map(|cell| f64::from(if cell % 1000 == 1 { cell } else { cell % 7 })).collect();
+    let report = assess_counts(&counts, None, &Options::default()).unwrap();
+    let (n, occupied) = (counts.iter().sum::<f64>(), counts.iter().filter(|&&count| count > 0.0));
+    assert_eq!(report.p + 1, occupied.clone().count());
+    assert_relative_eq!(
+        report.c2,
+        (occupied.clone().map(|count| n / count).sum::<f64>() - 1.0) / 12.0,
+        max_relative = 1e-11
+    );
+    assert_relative_eq!(
+        report.log_likelihood.unwrap(),
+        occupied.map(|count| count * (count / n).ln()).sum(),
+        max_relative = 1e-11
+    );
+}
+
 fn binned(
     values: &[f64],
     spacing: Spacing,

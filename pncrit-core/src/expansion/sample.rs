@@ -7,7 +7,7 @@ use nalgebra::{DMatrix, RowDVector};
 
 use super::DrawsError;
 use super::frame::whitening;
-use crate::kernels::axpy;
+use crate::kernels::{BLOCK_STEP, axpy};
 use crate::tensor::rows::Stored;
 use crate::tensor::{RowBlock, Rows, TensorError, Workspace};
 
@@ -203,6 +203,7 @@ impl<'a> View<'a> {
             }
         };
         match &self.map {
+            Some(map) if rotate_few(statistics, stride, map, &mut centred) => {}
             Some(map) => filler.rotate(statistics, stride, map, centred),
             None => centred(statistics),
         }
@@ -265,6 +266,39 @@ impl<'a> View<'a> {
             .find_map(bad)
             .unwrap_or(TensorError::Overflow { output: self.name }.into())
     }
+}
+
+/// As `Filler::rotate`, in registers, if there are so few statistics that a matrix product would waste
+/// most of its tile. Returns whether there are.
+fn rotate_few(block: &mut [f64], stride: usize, map: &DMatrix<f64>, fill: impl FnOnce(&mut [f64])) -> bool {
+    fn in_place<const P: usize>(block: &mut [f64], stride: usize, map: &DMatrix<f64>) {
+        let map: [[f64; P]; P] = std::array::from_fn(|to| std::array::from_fn(|from| map[(from, to)]));
+        crate::kernels::vectorize(
+            #[inline(always)]
+            || {
+                for first in (0..stride).step_by(BLOCK_STEP) {
+                    let mut rotated = [[0.0; BLOCK_STEP]; P];
+                    for from in 0..P {
+                        let line = &block[from * stride + first..][..BLOCK_STEP];
+                        for to in 0..P {
+                            for row in 0..BLOCK_STEP {
+                                rotated[to][row] += map[to][from] * line[row];
+                            }
+                        }
+                    }
+                    for to in 0..P {
+                        block[to * stride + first..][..BLOCK_STEP].copy_from_slice(&rotated[to]);
+                    }
+                }
+            },
+        );
+    }
+    let Some(rotate) = [in_place::<1>, in_place::<2>, in_place::<3>].get(map.nrows() - 1) else {
+        return false;
+    };
+    fill(block);
+    rotate(block, stride, map);
+    true
 }
 
 fn subtract(block: &mut [f64], stride: usize, len: usize, row: &RowDVector<f64>) {

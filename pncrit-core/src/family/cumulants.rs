@@ -18,6 +18,15 @@ use crate::tensor::{Pairing, Symmetry, Tensor, Workspace};
 /// Up to this many statistics a workspace is small, and each thread keeps one between assessments.
 const KEPT_WORKSPACE: usize = 32;
 
+/// From this many statistics on, finding the whitened frame saves more than it costs.
+const WHITENED_FROM: usize = 100;
+
+crate::contractions! {
+    tensor K3[p, p, p]: symmetric;
+    tensor F[p, p];
+    fn rotated[i,j,k]: symmetric = K3[a,b,c] * F[a,i] * F[b,j] * F[c,k];
+}
+
 /// The coefficients of the risk, and the frame in which they were found.
 pub struct Expansion {
     pub c1: f64,
@@ -63,12 +72,13 @@ pub fn expand(
     expansion
 }
 
-/// Corollary 1 at a known θ, from the truth's cumulants instead of data. It keeps its memory, so a
-/// repeated call of the same size allocates nothing.
+/// Corollary 1 at a known θ, from the truth's cumulants instead of data. It keeps its memory between
+/// calls.
 #[derive(Default)]
 pub struct Population {
     tape: Tape,
     workspace: Workspace,
+    rotation: Workspace,
     /// Ψ″ and Ψ‴.
     cumulants: Option<[Tensor; 2]>,
     matrix: Vec<f64>,
@@ -112,7 +122,7 @@ impl Population {
         covariance: &Tensor,
         third: &Tensor,
     ) -> Result<terms::Outputs<f64>, Error> {
-        let Self { tape, workspace, cumulants, matrix, vector } = self;
+        let Self { tape, workspace, rotation, cumulants, matrix, vector } = self;
         let [model_second, model_third] = match cumulants {
             Some(kept) if matrix.len() == p * p => kept,
             _ => cumulants.insert([
@@ -123,6 +133,17 @@ impl Population {
         matrix.resize(p * p, 0.0);
         vector.resize(p, 0.0);
         tape.hessian(matrix);
+        if p >= WHITENED_FROM {
+            let frame = Frame::new(&DMatrix::from_column_slice(p, p, matrix), &covariance.to_matrix()?)?;
+            let (directions, variances) = (frame.directions(), frame.variances());
+            let fourth = model_third
+                .update(|third| tape.third_and_fourth(directions.as_slice(), variances.packed(), third));
+            let inputs = rotated::Inputs { K3: third, F: &Tensor::from_matrix(directions, Symmetry::NONE)? };
+            let (k3, operator) = (rotated(rotation, inputs)?, |_: &[Pairing<'_, f64>]| fourth);
+            let inputs =
+                terms::differentiated::Inputs { G: variances, K3: k3, K3s: model_third, K4s: &operator };
+            return Ok(terms::differentiated(workspace, inputs)?);
+        }
         model_second.update(|packed| {
             let lower = matrix.chunks(p).enumerate().flat_map(|(i, row)| &row[..=i]);
             lower.enumerate().for_each(|(index, &entry)| packed[index] = entry);

@@ -1,6 +1,6 @@
 //! Histograms, and the finest one that a sample supports.
 
-use rayon::slice::ParallelSliceMut;
+use std::cell::OnceCell;
 
 use super::{FamilyError, table};
 use crate::Error;
@@ -78,8 +78,10 @@ pub fn histogram(values: &[f64], binning: &Binning, options: &Options) -> Result
     let edges: Vec<f64> = (0..=bins).map(|k| ruler.edge(k, bins, starts[k])).collect();
     let counts: Vec<f64> = starts.windows(2).map(|ends| (ends[1] - ends[0]) as f64).collect();
 
-    let name =
-        |k: usize| format!("[{:?}, {:?}{}", edges[k], edges[k + 1], if k + 1 == bins { ']' } else { ')' });
+    // Neighbours share an edge, and printing it is the dearest part of a small histogram.
+    let labels: Vec<OnceCell<String>> = vec![OnceCell::new(); bins + 1];
+    let label = |k: usize| labels[k].get_or_init(|| format!("{:?}", edges[k])).as_str();
+    let name = |k: usize| ["[", label(k), ", ", label(k + 1), if k + 1 == bins { "]" } else { ")" }].concat();
     let mut estimate = table::estimate(&counts, &name, "bin", options)?;
     let occupied = counts.iter().zip(edges.windows(2)).filter(|(count, _)| **count > 0.0);
     let log_widths: f64 = occupied.map(|(count, ends)| count * (ends[1] - ends[0]).ln()).sum();
@@ -95,6 +97,15 @@ pub fn histogram(values: &[f64], binning: &Binning, options: &Options) -> Result
     Ok(Histogram { report: Report::new(estimate, options)?, edges, counts })
 }
 
+/// Sorts integers that are in the same order, which is several times quicker than comparing floats.
+fn sorted(values: &[f64]) -> Vec<f64> {
+    let flip_negative = |bits: i64| bits ^ ((bits >> 63) & i64::MAX);
+    let mut keys: Vec<i64> =
+        values.iter().map(|value| flip_negative(value.to_bits().cast_signed())).collect();
+    keys.sort_unstable();
+    keys.into_iter().map(|key| f64::from_bits(flip_negative(key).cast_unsigned())).collect()
+}
+
 /// Sorted values, which any number of bins can be laid over.
 struct Ruler {
     sorted: Vec<f64>,
@@ -108,8 +119,7 @@ impl Ruler {
         if let Some(row) = values.iter().position(|value| !value.is_finite()) {
             return Err(Error::NotFinite { what: "the value".into(), row, value: values[row] });
         }
-        let mut sorted = values.to_vec();
-        sorted.par_sort_unstable_by(f64::total_cmp);
+        let sorted = sorted(values);
         let (&least, &most) = sorted.first().zip(sorted.last()).ok_or(Error::EmptyData)?;
         if least == most {
             return Err(Error::ConstantData { what: "the sample".into() });

@@ -7,6 +7,9 @@ use crate::report::{Estimate, Fingerprint, Influence, Options, Parameter, Report
 /// How many empty cells a warning names.
 const NAMED_EMPTY_CELLS: usize = 5;
 
+/// The most cells whose probabilities a report lists.
+const LISTED_CELLS: usize = 10_000;
+
 /// The multinomial's c2 is `slope` × M + a term in p, where M is the sum of the reciprocal probabilities.
 fn slope(divergence: Divergence) -> f64 {
     match divergence {
@@ -50,34 +53,33 @@ pub(super) fn estimate(
 ) -> Result<Estimate, Error> {
     let n = sample_size(counts.len(), Some(counts))?;
     let size = n as f64;
-    let occupied = || {
-        counts
-            .iter()
-            .enumerate()
-            .filter(|(_, count)| **count > 0.0)
-            .map(|(index, count)| (index, count / size))
-    };
-    let cells = occupied().count();
+    let (classes, fingerprint) = tally(counts);
+    let cells = classes.iter().map(|&(_, cells)| cells).sum();
+    let shares = || classes.iter().map(|&(count, cells)| (count / size, cells as f64));
     if cells < 2 {
         return Err(Error::ConstantData { what: format!("the {noun}") });
     }
     let divergence = direction(options);
-    let reciprocal_sum: f64 = occupied().map(|(_, share)| share.recip()).sum();
+    let reciprocal_sum: f64 = shares().map(|(share, cells)| cells / share).sum();
     let (c1, c2) = coefficients(cells, reciprocal_sum, divergence);
 
-    let (mut square, mut cube, mut mean_log, mut fingerprint) = (0.0, 0.0, 0.0, Fingerprint::default());
-    let mut parameters = Vec::with_capacity(cells);
-    for (index, share) in occupied() {
+    let (mut square, mut cube, mut mean_log) = (0.0, 0.0, 0.0);
+    for (share, cells) in shares() {
         let influence = slope(divergence) * (reciprocal_sum - share.powi(-2)) / size;
-        square += share * influence.powi(2);
-        cube += share * influence.powi(3);
-        mean_log += share * share.ln();
-        fingerprint.add(&index, counts[index] as u64);
-        parameters.push(Parameter {
-            name: name(index),
-            estimate: share,
-            robust_se: (share * (1.0 - share) / size).sqrt(),
-        });
+        square += cells * share * influence.powi(2);
+        cube += cells * share * influence.powi(3);
+        mean_log += cells * share * share.ln();
+    }
+    let mut warnings = Vec::from_iter(empty_cells(counts, counts.len() - cells, name, noun));
+    let mut parameters = Vec::new();
+    if cells <= LISTED_CELLS {
+        parameters.extend((0..counts.len()).filter(|&index| counts[index] > 0.0).map(|index| {
+            let share = counts[index] / size;
+            Parameter { name: name(index), estimate: share, robust_se: (share * (1.0 - share) / size).sqrt() }
+        }));
+    } else {
+        warnings
+            .push(format!("The {cells} probabilities are too many to list; each is its count divided by n."));
     }
     Ok(Estimate {
         model: "multinomial".into(),
@@ -90,10 +92,35 @@ pub(super) fn estimate(
         influence: Influence::from_moments(0.0, square, cube),
         log_likelihood: Some(size * mean_log),
         parameters,
-        warnings: empty_cells(counts, counts.len() - cells, name, noun).into_iter().collect(),
+        warnings,
         fingerprint: Some(fingerprint),
         ..Estimate::default()
     })
+}
+
+/// Each positive count with a number of cells that have it, and the table's fingerprint. A large table has
+/// few distinct counts, so the logarithms and divisions are then few too.
+fn tally(counts: &[f64]) -> (Vec<(f64, usize)>, Fingerprint) {
+    let (mut common, mut classes, mut fingerprint) =
+        (vec![0; counts.len() / 16 + 1], Vec::new(), Fingerprint::default());
+    for (index, &count) in counts.iter().enumerate() {
+        // Signed conversions are the quick ones, and counts are below 2⁵³.
+        let whole = count as i64;
+        fingerprint.add(&(index as i64), whole as u64);
+        match common.get_mut(whole as usize) {
+            Some(cells) => *cells += 1,
+            None => classes.push((count, 1)),
+        }
+    }
+    classes.extend(
+        common
+            .into_iter()
+            .enumerate()
+            .skip(1)
+            .filter(|&(_, cells)| cells > 0)
+            .map(|(count, cells)| (count as f64, cells)),
+    );
+    (classes, fingerprint)
 }
 
 fn empty_cells(counts: &[f64], empty: usize, name: &dyn Fn(usize) -> String, noun: &str) -> Option<String> {

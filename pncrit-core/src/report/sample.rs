@@ -15,11 +15,11 @@ pub(crate) fn sample_size(rows: usize, weights: Option<&[f64]>) -> Result<u64, E
         }
         n = 0;
         for (row, &value) in weights.iter().enumerate() {
-            let count = value as u64;
-            if count as f64 != value {
+            let count = value as i64;
+            if count < 0 || count as f64 != value {
                 return Err(Error::InvalidWeight { row, value });
             }
-            n = n.saturating_add(count);
+            n = n.saturating_add(count as u64);
         }
     }
     match n {

@@ -44,7 +44,8 @@ impl Tape {
         let mut scratch = std::mem::take(&mut self.scratch);
         let job = Job::<THIRD, FOURTH> { tape: self, directions, weights };
         let p = self.inputs.len();
-        let pairs = if self.steps.len() * p * p < PARALLEL_FROM {
+        let is_serial = self.steps.len() * p * p < PARALLEL_FROM;
+        let pairs = if is_serial {
             job.pairs(0..p, &mut scratch, third)
         } else {
             let mut rest = third;
@@ -66,7 +67,11 @@ impl Tape {
                 parts.map_init(Scratch::default, |scratch, (third, rows)| job.pairs(rows, scratch, third));
             sums.collect::<Vec<f64>>().iter().sum()
         };
-        let traces = if FOURTH { with_lanes!(self, L => job.traces::<L>(&mut scratch)) } else { 0.0 };
+        let traces = if FOURTH {
+            with_lanes!(self, L => job.traces::<L>(&mut scratch, is_serial && p <= L))
+        } else {
+            0.0
+        };
         self.scratch = scratch;
         pairs + traces
     }
@@ -161,9 +166,10 @@ impl<const THIRD: bool, const FOURTH: bool> Job<'_, THIRD, FOURTH> {
         }
     }
 
-    /// The terms of the fourth derivative in which the sums over i and over j separate.
+    /// The terms of the fourth derivative in which the sums over i and over j separate. If `is_swept`, the
+    /// scratch still holds the tangents of the only block.
     #[inline(always)]
-    fn traces<const L: usize>(&self, scratch: &mut Scratch) -> f64
+    fn traces<const L: usize>(&self, scratch: &mut Scratch, is_swept: bool) -> f64
     where
         Scratch: Holds<L>,
     {
@@ -175,7 +181,9 @@ impl<const THIRD: bool, const FOURTH: bool> Job<'_, THIRD, FOURTH> {
         const LAPLACIAN: usize = 3;
         sums.fill(Lanes::ZERO);
         for first in (0..p).step_by(L) {
-            tangents.sweep(tape, columns(self.directions, p, first));
+            if !is_swept {
+                tangents.sweep(tape, columns(self.directions, p, first));
+            }
             let weights = self.block_weights(first);
             for (place, step) in tape.steps.iter().enumerate() {
                 let (a, b) = match *step {

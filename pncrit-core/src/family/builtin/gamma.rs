@@ -10,11 +10,12 @@ use crate::{Error, pn_model};
 #[derive(Clone, Copy, Debug)]
 pub struct Gamma {
     unit: f64,
+    log_unit: f64,
 }
 
 /// The gamma distribution, to pass as `&Gamma`.
 #[allow(non_upper_case_globals)]
-pub const Gamma: Gamma = Gamma { unit: 1.0 };
+pub const Gamma: Gamma = Gamma { unit: 1.0, log_unit: 0.0 };
 
 #[pn_model]
 impl Gamma {
@@ -22,17 +23,18 @@ impl Gamma {
     const STATISTIC_NAMES: [&str; 2] = ["ln x", "x"];
     const PARAMETER_NAMES: [&str; 2] = ["shape", "rate"];
 
+    #[inline]
     fn statistics(&self, x: f64) -> [f64; 2] {
         let excess = (x - self.unit) / self.unit;
         // The series is slower than a logarithm, so it is kept for where that would lose digits.
         [if excess.abs() < 0.01 { -ln_1p_shortfall(excess) } else { (x / self.unit).ln() - excess }, excess]
     }
-    /// The second parameter is the shape minus the rate, in the sample's unit.
-    fn log_partition([shape, gap]: [f64; 2]) -> f64 {
-        ln_gamma_excess(shape) + shape * ln_1p_shortfall(-gap / shape)
+    /// θ is the shape less 1, and that less the rate in the sample's unit.
+    fn log_partition([a, b]: [f64; 2]) -> f64 {
+        ln_gamma_excess(a + 1.0) + (a + 1.0) * ln_1p_shortfall(-(b + 1.0) / (a + 1.0))
     }
-    fn log_base_measure(x: f64) -> f64 {
-        -x.ln()
+    fn log_base_measure(&self, _x: f64) -> f64 {
+        -self.log_unit
     }
     fn in_support(x: f64) -> bool {
         x > 0.0
@@ -41,12 +43,13 @@ impl Gamma {
         // Thom's approximation, from ln(mean) − mean(ln).
         let spread = -log_excess - ln_1p_shortfall(excess);
         let shape = (1.0 + (1.0 + 4.0 * spread / 3.0).sqrt()) / (4.0 * spread);
-        [shape, shape * excess / (1.0 + excess)]
+        [shape - 1.0, shape * excess / (1.0 + excess) - 1.0]
     }
-    fn parameters(&self, [shape, gap]: [f64; 2]) -> [f64; 2] {
-        [shape, (shape - gap) / self.unit]
+    fn parameters(&self, [a, b]: [f64; 2]) -> [f64; 2] {
+        [a + 1.0, (a - b) / self.unit]
     }
     fn adapted<'a>(rows: impl Iterator<Item = (&'a f64, f64)>) -> Result<Self, Error> {
-        Ok(Self { unit: super::mean_of(rows.map(|(&x, weight)| (x, weight))) })
+        let unit = super::mean_of(rows.map(|(&x, weight)| (x, weight)));
+        Ok(Self { unit, log_unit: unit.ln() })
     }
 }
