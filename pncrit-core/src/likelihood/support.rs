@@ -33,7 +33,10 @@ impl Support {
     pub fn contains(&self, value: f64) -> bool {
         match self {
             // No early exit: on random responses it would be mispredicted.
-            Self::Finite(values) => values.iter().fold(false, |found, &listed| found | (listed == value)),
+            Self::Finite(values) => match **values {
+                [first, second] => (value == first) | (value == second),
+                _ => values.iter().fold(false, |found, &listed| found | (listed == value)),
+            },
             Self::Counts => value == value as u64 as f64,
             Self::Interval(low, high) => *low < value && value < *high,
         }

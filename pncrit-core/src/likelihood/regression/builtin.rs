@@ -83,10 +83,10 @@ impl Logistic {
         Support::BINARY
     }
 
-    /// Least squares on ±2 is Newton's first step from zero, which always falls short.
+    /// Least squares on this is Newton's first step from zero.
     #[inline(always)]
     fn link(y: f64) -> f64 {
-        5.0 * y - 2.5
+        4.0 * y - 2.0
     }
 }
 
