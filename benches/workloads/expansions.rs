@@ -15,9 +15,9 @@ pncrit::contractions! {
     tensor C[p, p];
     fn basis_change[i,j,k,l] = X[a,b,c,d] * C[a,i] * C[b,j] * C[c,k] * C[d,l];
 
-    binding integrals {
-        tensor X[p, p, p, p]: symmetric(0, 1), symmetric(2, 3), exchange((0, 1), (2, 3));
-    }
+    tensor S[p, p, p, p]: symmetric(0, 1), symmetric(2, 3), exchange((0, 1), (2, 3));
+    fn symmetric_basis_change[i,j,k,l]: symmetric(0, 1), symmetric(2, 3)
+        = S[a,b,c,d] * C[a,i] * C[b,j] * C[c,k] * C[d,l];
 }
 
 pncrit::contractions! {
@@ -86,8 +86,8 @@ pub fn time(name: &str, sizes: &[usize]) -> Option<f64> {
         }
         ("symmetric-basis-change", &[p]) => {
             let (x, c) = (random(rng, &[p; 4], exchanged), random(rng, &[p; 2], Symmetry::NONE));
-            let inputs = basis_change::integrals::Inputs { X: &x, C: &c };
-            best_seconds(|| basis_change::integrals(workspace, inputs).unwrap().packed()[0])
+            let inputs = symmetric_basis_change::Inputs { S: &x, C: &c };
+            best_seconds(|| symmetric_basis_change(workspace, inputs).unwrap().packed()[0])
         }
         ("batched-product", &[batch, p]) => {
             let [a, b] = [(); 2].map(|()| random(rng, &[batch, p, p], Symmetry::NONE));

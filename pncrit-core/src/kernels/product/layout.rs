@@ -206,7 +206,7 @@ impl Addresses {
         let rows: [usize; TILE] = std::array::from_fn(|at| (tile * TILE + at).min(self.outer.len() - 1));
         let outer = rows.map(|row| self.outer[row]);
         for (offsets, inner) in offsets.iter_mut().zip(&self.inner[first..]) {
-            *offsets = outer.map(|outer| outer + inner);
+            offsets.iter_mut().zip(outer).for_each(|(offset, outer)| *offset = outer + inner);
         }
         for split in &self.splits {
             // Constant ranks let the merge unroll.

@@ -23,8 +23,8 @@ use tile::{REGISTERS, Row, Tile};
 /// The width is a multiple of every tile's.
 const DEPTH: usize = 256;
 const WIDTH: usize = 240;
-/// A right operand of up to this many entries is read where it lies.
-const IN_PLACE: usize = 1 << 17;
+/// About the most entries that the second-level cache holds.
+const IN_CACHE: usize = 1 << 17;
 
 /// All that follows from a product's layouts and sizes.
 pub struct Prepared {
@@ -133,7 +133,7 @@ impl Prepared {
         let contiguous = right.is_separable() && in_order && weights.is_none();
         let stride = right.inner.get(1).map_or(0, |&offset| offset as usize);
         // Lines a large power of two apart would evict each other.
-        let is_cached = inner.len * columns.len <= IN_PLACE && (stride % 256 != 0 || inner.len <= TILE);
+        let is_cached = inner.len * columns.len <= IN_CACHE && (stride % 256 != 0 || inner.len <= TILE);
         let in_place = contiguous && (is_cached || tiles.len() <= 2);
         left.tabulate();
         if !contiguous {
@@ -292,23 +292,24 @@ impl<T: Real> Panel<'_, T> {
                 let (left, right, width) =
                     (self.left.as_ptr(), self.right[start..].as_ptr(), step.min(end - column));
                 let (result, scale, overwrite) = (self.result.0, self.scale, self.overwrite);
+                let tile = Tile {
+                    left,
+                    offsets,
+                    right,
+                    right_offsets,
+                    result,
+                    rows,
+                    column,
+                    width,
+                    scale,
+                    overwrite,
+                };
+                if self.prepared.lens[2] > IN_CACHE {
+                    tile.prefetch_result();
+                }
                 // SAFETY: the offsets and rows were made for tensors of the lengths that `run`
                 // checked. Tiles and batches have rows of their own, so threads do not meet.
-                unsafe {
-                    Tile {
-                        left,
-                        offsets,
-                        right,
-                        right_offsets,
-                        result,
-                        rows,
-                        column,
-                        width,
-                        scale,
-                        overwrite,
-                    }
-                    .run(simd)
-                };
+                unsafe { tile.run(simd) };
                 column += step;
             }
         }

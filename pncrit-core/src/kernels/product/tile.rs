@@ -31,6 +31,19 @@ pub struct Tile<'a, T> {
 }
 
 impl<T: Real> Tile<'_, T> {
+    /// Asks for the result's cache lines, so that they arrive while the tile is computed.
+    #[inline(always)]
+    pub fn prefetch_result(&self) {
+        #[cfg(target_arch = "x86_64")]
+        for row in self.rows {
+            for column in (self.column..self.column + self.width).step_by(64 / size_of::<T>()) {
+                let address = self.result.wrapping_add(row.start as usize + column);
+                // SAFETY: a prefetch reads nothing, so any address will do.
+                unsafe { std::arch::x86_64::_mm_prefetch(address.cast(), std::arch::x86_64::_MM_HINT_T0) };
+            }
+        }
+    }
+
     /// # Safety
     /// Every offset must lie in `left`, `right` must have `width` entries for each inner tuple,
     /// the rows must lie in `result`, and `width` must be from one to `REGISTERS` registers.

@@ -26,6 +26,14 @@ impl<I: Copy> Block<I> {
         }
     }
 
+    /// The groups of members that are symmetric on their own, single ones included.
+    pub fn groups(&self) -> impl Iterator<Item = &[I]> {
+        self.members().chunks(match self {
+            Self::Group(members) => members.len(),
+            Self::Exchange { symmetric, .. } => 1 + usize::from(*symmetric),
+        })
+    }
+
     pub fn map<J>(&self, f: impl Fn(I) -> J) -> Block<J> {
         match self {
             Self::Group(members) => Block::Group(members.iter().copied().map(f).collect()),

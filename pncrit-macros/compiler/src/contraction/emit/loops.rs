@@ -45,8 +45,12 @@ impl Writer<'_, '_> {
             self.nest.contiguous && step.result.indices.is_empty() && loops.len() > 1 && !has_rows;
         let inner = loops.pop_if(|inner| self.nest.contiguous && (accumulates || inner.ties.is_empty()));
         if accumulates {
-            let scale: String =
-                self.body.scale(step, 1).iter().map(|factor| format!("{factor} * ")).collect();
+            let scale: String = self
+                .body
+                .scale(step, self.common_count())
+                .iter()
+                .map(|factor| format!("{factor} * "))
+                .collect();
             self.lines.push(format!("{} += {scale}rt::simd!(|lanes| {{", self.entry(&step.result)));
             self.lines.push("let mut sum = rt::Sum::new(lanes);".to_owned());
         }
@@ -66,6 +70,12 @@ impl Writer<'_, '_> {
         if accumulates {
             self.lines.extend(["sum.total()", "});"].map(String::from));
         }
+    }
+
+    /// The number of permutations that every term of the body stands for, if they all agree.
+    fn common_count(&self) -> i64 {
+        let first = self.nest.terms[0].0;
+        if self.nest.terms.iter().all(|(count, _)| *count == first) { first } else { 1 }
     }
 
     fn loops(&self) -> Vec<Loop> {
@@ -150,7 +160,8 @@ impl Writer<'_, '_> {
         let mut terms: Vec<(Vec<String>, Vec<String>)> = Vec::new();
         for (count, operands) in &self.nest.terms {
             let (mut fixed, moving) = self.split(operands, inner.index);
-            fixed.extend((*count != 1).then(|| format!("T::ratio({count}, 1)")));
+            let count = count / self.common_count();
+            fixed.extend((count != 1).then(|| format!("T::ratio({count}, 1)")));
             terms.push((fixed, moving));
         }
         let mut common = Vec::new();

@@ -9,6 +9,8 @@ pub type Set = u128;
 
 /// A multiply-add in a loop that reuses nothing from registers.
 const LOOP_RATE: f64 = 4.0;
+/// One in a loop to a single number, whose terms share their loads and their accumulator.
+const FUSED_SUM_RATE: f64 = 2.0;
 /// Reading or writing one entry. This is what makes a wide intermediate lose to a narrow one.
 const TRAFFIC_RATE: f64 = 5.0;
 /// Starting a step at all.
@@ -39,13 +41,7 @@ impl Footprint {
         for block in symbols[factor.tensor].symmetry.blocks(factor.indices.len()) {
             let ids =
                 |slots: &[usize]| slots.iter().fold(0, |set: Set, &slot| set | 1 << factor.indices[slot].id);
-            let parts: Vec<Set> = match &block {
-                super::Block::Exchange { symmetric, .. } => {
-                    block.members().chunks(1 + usize::from(*symmetric)).map(ids).collect()
-                }
-                super::Block::Group(slots) => vec![ids(slots)],
-            };
-            for part in parts {
+            for part in block.groups().map(ids) {
                 groups.extend(Some(part & !indices).filter(|&new| new != 0));
                 indices |= part;
             }
@@ -95,7 +91,13 @@ impl Indices {
         }
         let iterations = self.extent(result.groups.iter().copied().chain(classes));
         let tiled = self.is_product(result.indices, summed, operands) || self.is_moment(summed, operands);
-        let rate = if tiled { 1.0 } else { LOOP_RATE * (operands.len().max(3) - 1) as f64 / 2.0 };
+        let rate = match operands.len() {
+            _ if tiled => 1.0,
+            3.. if result.indices == 0 && summed & self.rows == 0 => {
+                FUSED_SUM_RATE * (operands.len() - 1) as f64 / 2.0
+            }
+            count => LOOP_RATE * (count.max(3) - 1) as f64 / 2.0,
+        };
         let mut parts = vec![(rate, iterations), (TRAFFIC_RATE, self.extent(result.groups.iter().copied()))];
         for operand in operands {
             // An entry is read once for each way to divide its group into summed and free indices.

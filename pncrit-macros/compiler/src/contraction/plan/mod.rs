@@ -13,7 +13,6 @@ use std::collections::BTreeSet;
 
 use super::algebra::{Monomial, System};
 use super::symbols::{SizeId, SizeKind, Symbols, TensorId};
-use super::symmetry::Block;
 use cost::Work;
 use network::{Intermediates, Network};
 use operators::Calls;

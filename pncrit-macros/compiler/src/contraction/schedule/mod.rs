@@ -195,14 +195,10 @@ impl Schedule {
 fn extent(blocks: impl Iterator<Item = Block<SizeId>>) -> (f64, Extent) {
     let (mut share, mut groups) = (1.0, Vec::new());
     for block in blocks {
-        let rank = match &block {
-            Block::Group(sizes) => sizes.len(),
-            Block::Exchange { symmetric, .. } => {
-                share /= 2.0;
-                1 + usize::from(*symmetric)
-            }
-        };
-        groups.extend(block.members().chunks(rank).map(|sizes| (sizes[0], rank)));
+        if let Block::Exchange { .. } = block {
+            share /= 2.0;
+        }
+        groups.extend(block.groups().map(|sizes| (sizes[0], sizes.len())));
     }
     (share, Extent(groups))
 }

@@ -45,6 +45,14 @@ impl Lowering<'_> {
         }
         let copy =
             Access { value: self.temporary(indices.iter().map(|index| index.size).collect()), indices };
+        // Of a symmetric exchange, the two pairs can stay packed.
+        let slot = |index: &Index| copy.indices.iter().position(|other| other == index).unwrap_or(0);
+        let packed: Vec<Block<Index>> =
+            blocks.iter().flat_map(Block::groups).map(|group| Block::Group(group.to_vec())).collect();
+        if product.reads(&packed) {
+            self.schedule.values[copy.value.0].layout =
+                packed.iter().map(|block| block.map(|index| slot(&index))).collect();
+        }
         let operands = vec![access.clone()];
         let nest = Nest::new(&self.schedule, &copy, &operands, None, |_| false);
         self.push_temporary(copy.clone(), operands, Kernel::Loops(nest));
