@@ -6,7 +6,7 @@
 
 use pncrit::contractions;
 use pncrit::nalgebra::DMatrix;
-use pncrit::tensor::{Symmetry, Tensor, TensorError, Workspace};
+use pncrit::tensor::{Rows, Symmetry, Tensor, TensorError, Workspace};
 
 use crate::{assert_close, on_threads, random};
 
@@ -179,4 +179,63 @@ fn results_past_the_limits_are_errors() {
     let mut error = |x: &[f64]| cube(&mut workspace, cube::Inputs { x: &vector(x) }).unwrap_err();
     assert_eq!(error(&[1e200]), TensorError::Overflow { output: "cube" });
     assert!(matches!(error(&vec![1.0; 3_000_000]), TensorError::TooLarge { .. }));
+}
+
+#[test]
+fn a_product_of_sums_is_not_multiplied_out() {
+    contractions! {
+        tensor A[p, p];
+        tensor x[p];
+        tensor z[p];
+        tensor d[p];
+        rows r, s: data;
+        tensor y[data, p];
+        d[i] = z[i] - x[i];
+        let e[i] = z[i] - A[i,j] * x[j];
+        let u = 1 + d[i] * d[i];
+        fn squares {
+            residual = e[i] * e[i];
+            defined = d[i] * d[i];
+            table[i,j]: symmetric = (z[i] - z[j]) * (z[i] - z[j]);
+            pairs = mean(r, s, (y[r,i] - y[s,i]) * (y[r,i] - y[s,i]));
+            power = u * u * u * u * u * u * u * u * u * u * u * u * u * u;
+        }
+    }
+    let identity = Tensor::from_dense(&[2, 2], Symmetry::NONE, &[1.0, 0.0, 0.0, 1.0]).unwrap();
+    let (x, z) = (&vector(&[1e12; 2]), &vector(&[1e12 + 1.0, 1e12 + 2.0]));
+    let y = DMatrix::from_fn(400, 2, |row, _| 1e12 + (row % 2) as f64);
+    let inputs = squares::Inputs { A: &identity, x, z, data: &Rows::new(400).matrix(&y) };
+    let mut workspace = Workspace::new();
+    let found = squares(&mut workspace, inputs).unwrap();
+    assert_eq!((found.residual, found.defined, found.power), (5.0, 5.0, 6.0_f64.powi(14)));
+    assert_eq!(found.table.packed(), [0.0, 1.0, 0.0]);
+    assert_close(&[found.pairs], &[1.0], 1e-13);
+}
+
+#[test]
+fn a_true_symmetry_is_accepted() {
+    contractions! {
+        tensor A[p, p];
+        tensor D[p, p]: diagonal;
+        fn symmetric {
+            gram[i,j] = A[i,k] * A[j,k];
+            ridge[i,j]: symmetric = gram[i,j] + D[i,j];
+        };
+    }
+    let ((a, x), d) = (square(1, 3), vector(&[1.0, 2.0, 3.0]));
+    let mut workspace = Workspace::new();
+    let found = symmetric(&mut workspace, symmetric::Inputs { A: &a, D: &d }).unwrap();
+    assert_matrix(found.ridge, &(&x * x.transpose() + DMatrix::from_diagonal(&d.to_vector().unwrap())));
+}
+
+#[test]
+fn an_expression_from_another_macro_keeps_its_brackets() {
+    macro_rules! doubled {
+        ($sum:expr) => {
+            contractions! { tensor x[p]; tensor z[p]; fn doubled[i] = 2 * $sum; }
+        };
+    }
+    doubled!(x[i] + z[i]);
+    let inputs = doubled::Inputs { x: &vector(&[1.0]), z: &vector(&[10.0]) };
+    assert_eq!(doubled(&mut Workspace::new(), inputs).unwrap().packed(), [22.0]);
 }

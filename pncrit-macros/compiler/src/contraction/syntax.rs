@@ -1,6 +1,6 @@
 //! The text of a macro call, as a tree. Nothing here knows what a name refers to.
 
-use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Error, Ident, LitFloat, LitInt, Result, Token, Visibility, token};
@@ -90,7 +90,7 @@ pub fn parse(tokens: TokenStream, errors: &mut Vec<Error>) -> Vec<Item> {
         return Vec::new();
     }
     let mut items = Vec::new();
-    for statement in statements(tokens) {
+    for statement in statements(with_visible_brackets(tokens)) {
         let end = statement.last().map_or_else(Span::call_site, TokenTree::span);
         let parser = |input: ParseStream| item(input, end, errors);
         match parser.parse2(statement.into_iter().collect()) {
@@ -109,6 +109,22 @@ fn too_deep(tokens: TokenStream, depth: usize) -> Option<Span> {
     })
 }
 
+/// An expression from `macro_rules!` arrives in invisible brackets, which a parser looks through.
+fn with_visible_brackets(tokens: TokenStream) -> TokenStream {
+    let is_operator =
+        |token: TokenTree| matches!(token, TokenTree::Punct(punct) if "+-*/".contains(punct.as_char()));
+    let visible = |token: TokenTree| {
+        let TokenTree::Group(group) = token else { return token };
+        let is_expression =
+            group.delimiter() == Delimiter::None && group.stream().into_iter().any(is_operator);
+        let delimiter = if is_expression { Delimiter::Parenthesis } else { group.delimiter() };
+        let mut visible = Group::new(delimiter, with_visible_brackets(group.stream()));
+        visible.set_span(group.span());
+        visible.into()
+    };
+    tokens.into_iter().map(visible).collect()
+}
+
 fn statements(tokens: TokenStream) -> Vec<Vec<TokenTree>> {
     let mut statements = vec![Vec::new()];
     for token in tokens {
@@ -122,7 +138,7 @@ fn statements(tokens: TokenStream) -> Vec<Vec<TokenTree>> {
             statements.push(Vec::new());
         }
     }
-    statements.retain(|statement| !statement.is_empty());
+    statements.retain(|statement| !statement.is_empty() && statement[0].to_string() != ";");
     statements
 }
 

@@ -130,10 +130,29 @@ impl<'a> Expander<'a> {
             Expr::Product(parts) => {
                 let multiplied =
                     multiplied || parts.iter().filter(|part| !matches!(part, Expr::Number(_))).count() > 1;
-                let one = vec![Monomial::of(Vec::new())];
-                parts
-                    .iter()
-                    .try_fold(one, |product, part| multiply(&product, &self.part(part, multiplied, shift)?))
+                let mut sums = parts.iter().map(|part| self.part(part, multiplied, shift)).collect::<Result<
+                    Vec<_>,
+                    _,
+                >>(
+                )?;
+                // A product of sums would multiply their terms, and square any cancellation in them.
+                if sums.iter().filter(|terms| terms.len() > 1).count() > 1 {
+                    for (part, terms) in parts.iter().zip(&mut sums).filter(|(_, terms)| terms.len() > 1) {
+                        let open = part.open_indices();
+                        *terms = match part {
+                            _ if !self.is_compact(terms, &open) => continue,
+                            Expr::Tensor(named)
+                                if self.symbols[named.tensor].kind == (Kind::Let { inline: true }) =>
+                            {
+                                continue;
+                            }
+                            Expr::Tensor(named) => vec![Monomial::of(vec![named.clone()])],
+                            _ => vec![Monomial::of(vec![self.keep_sum(terms, open)?])],
+                        };
+                    }
+                }
+                sums.iter()
+                    .try_fold(vec![Monomial::of(Vec::new())], |product, terms| multiply(&product, terms))
             }
             Expr::Over(indices, body) => {
                 let mut terms = self.part(body, multiplied, shift)?;
@@ -168,7 +187,20 @@ impl<'a> Expander<'a> {
             && factors().any(|factor| {
                 is_full(factor) && !matches!(self.symbols[factor.tensor].kind, Kind::Diagonal(_))
             });
-        terms.len() > 1 && (row_indices == 1 || row_indices == 0 && entrywise)
+        terms.len() > 1 && (row_indices == 1 && open.len() <= 3 || row_indices == 0 && entrywise)
+    }
+
+    /// Whether a sum is no larger as a tensor than what it is made of, and so cheap to keep.
+    fn is_compact(&self, terms: &[Monomial], open: &[Index]) -> bool {
+        let factors = || terms.iter().flat_map(|term| &term.factors);
+        let unstored = |factor: &Factor| match self.symbols[factor.tensor].kind {
+            Kind::Bound => factor.indices.len() > 3,
+            kind => kind == Kind::Operator,
+        };
+        let order =
+            |indices: &[Index]| indices.iter().filter(|index| !self.symbols.counts_rows(index.size)).count();
+        !factors().any(unstored)
+            && order(open) <= factors().map(|factor| order(&factor.indices)).fold(2, usize::max)
     }
 
     fn keep_sum(&mut self, terms: &[Monomial], open: Vec<Index>) -> Result<Factor, Limit> {
@@ -192,11 +224,11 @@ impl<'a> Expander<'a> {
     }
 
     /// The groups of slots in which merged terms are symmetric.
-    fn symmetry_of(&self, terms: &[Monomial], sizes: &[SizeId]) -> Symmetry {
+    fn symmetry_of(&mut self, terms: &[Monomial], sizes: &[SizeId]) -> Symmetry {
         Symmetry::from_classes(sizes.len(), |a, b| {
             let mut swap: Vec<usize> = (0..sizes.len()).collect();
             swap.swap(a, b);
-            sizes[a] == sizes[b] && invariant(&self.symbols, terms, &swap)
+            sizes[a] == sizes[b] && invariant(&mut self.symbols, terms, sizes, &swap)
         })
     }
 }
@@ -216,7 +248,11 @@ fn multiply(left: &[Monomial], right: &[Monomial]) -> Result<Terms, Limit> {
         if a.factors.len() + b.factors.len() > MAX_FACTORS {
             return Err(Limit::Factors);
         }
-        let coefficient = a.coefficient.checked_mul(&b.coefficient).ok_or(Limit::Coefficient)?;
+        let coefficient = a
+            .coefficient
+            .checked_mul(&b.coefficient)
+            .filter(|product| *product.numer() != i64::MIN)
+            .ok_or(Limit::Coefficient)?;
         Ok(Monomial { coefficient, factors: [&a.factors[..], &b.factors].concat() })
     };
     left.iter().flat_map(|a| right.iter().map(move |b| (a, b))).map(product).collect()

@@ -84,6 +84,7 @@ pub fn reduce(formula: &Formula) -> syn::Result<Reduced> {
                     streamable.insert(tensor);
                 }
             }
+            0..=2 if terms.len() > 1 => {}
             _ => drop(substituted.insert(tensor)),
         }
     }
@@ -137,7 +138,14 @@ impl Reducer<'_> {
                 continue;
             }
             let terms = self.terms(tensor, substituted)?;
-            if !generators.iter().all(|swap| simplify::invariant(&self.expander.symbols, &terms, swap)) {
+            let holds = |symbols: &mut Symbols, terms: &[Monomial]| {
+                generators.iter().all(|swap| simplify::invariant(symbols, terms, &declared.sizes, swap))
+            };
+            // A symmetry may show only inside the sums and outputs that are computed first.
+            if !holds(&mut self.expander.symbols, &terms)
+                && !flattened(self.formula, tensor)
+                    .is_ok_and(|(mut symbols, terms)| holds(&mut symbols, &terms))
+            {
                 let message = format!(
                     "this right-hand side does not have the symmetry declared for `{}`",
                     declared.name

@@ -16,8 +16,11 @@ pub fn merge(symbols: &mut Symbols, terms: Vec<Monomial>, sizes: &[SizeId]) -> R
         let Some(factors) = simplify(symbols, factors, sizes) else { continue };
         let factors = canonical_term(symbols, &factors, sizes.len());
         if let Some(&at) = positions.get(&factors) {
-            merged[at].coefficient =
-                merged[at].coefficient.checked_add(&coefficient).ok_or(Limit::Coefficient)?;
+            merged[at].coefficient = merged[at]
+                .coefficient
+                .checked_add(&coefficient)
+                .filter(|sum| *sum.numer() != i64::MIN)
+                .ok_or(Limit::Coefficient)?;
         } else {
             positions.insert(factors.clone(), merged.len());
             merged.push(Monomial { coefficient, factors });
@@ -28,13 +31,13 @@ pub fn merge(symbols: &mut Symbols, terms: Vec<Monomial>, sizes: &[SizeId]) -> R
 }
 
 /// Whether permuting the slots of merged terms leaves their sum as it is.
-pub fn invariant(symbols: &Symbols, terms: &[Monomial], permutation: &[usize]) -> bool {
+pub fn invariant(symbols: &mut Symbols, terms: &[Monomial], sizes: &[SizeId], permutation: &[usize]) -> bool {
+    let moved = |index: Index| Index { id: permutation.get(index.id).copied().unwrap_or(index.id), ..index };
     let known: HashMap<&Vec<Factor>, _> =
         terms.iter().map(|term| (&term.factors, term.coefficient)).collect();
     terms.iter().all(|term| {
-        let moved = term
-            .rename(|index| Index { id: permutation.get(index.id).copied().unwrap_or(index.id), ..index });
-        known.get(&canonical_term(symbols, &moved.factors, permutation.len())) == Some(&term.coefficient)
+        let factors = simplify(symbols, term.rename(moved).factors, sizes).unwrap_or_default();
+        known.get(&canonical_term(symbols, &factors, sizes.len())) == Some(&term.coefficient)
     })
 }
 

@@ -12,15 +12,16 @@ use crate::contraction::syntax::{Item, Property, PropertyKind, SizeValue};
 impl Scope<'_> {
     /// Declares everything in the layers. A later layer overrides an earlier one.
     pub(super) fn declare(&mut self, layers: &[&[Item]]) {
+        for layer in layers {
+            let sizes = layer.iter().filter_map(|item| {
+                if let Item::Size { name, value } = item { Some((name, value)) } else { None }
+            });
+            super::distinct(sizes.clone().map(|(name, _)| name), self.errors);
+            sizes.for_each(|(name, value)| self.declare_size(name, value));
+        }
         for item in layers.iter().copied().flatten() {
-            match item {
-                Item::Size { name, value } => self.declare_size(name, value),
-                Item::Rows { indices, size } => {
-                    let id = self.size(size);
-                    self.symbols.sizes[id.0].kind = SizeKind::Rows;
-                    self.row_indices.extend(indices.iter().map(|index| (index.to_string(), id)));
-                }
-                _ => {}
+            if let Item::Rows { indices, size } = item {
+                self.declare_rows(indices, size);
             }
         }
         let mut properties_of = BTreeMap::new();
@@ -44,6 +45,14 @@ impl Scope<'_> {
             for property in *properties {
                 if let PropertyKind::Inverse(of) = &property.kind {
                     self.invert(id, of);
+                    let asks_symmetry =
+                        properties.iter().any(|other| matches!(other.kind, PropertyKind::Symmetric(_)));
+                    if asks_symmetry && !self.symbols[id].symmetry.swaps(0, 1) {
+                        self.error(
+                            of.span(),
+                            format!("this inverse is symmetric only if `{of}` is declared so"),
+                        );
+                    }
                 }
             }
         }
@@ -57,6 +66,20 @@ impl Scope<'_> {
                 .push(Size { name: name.to_string(), kind: SizeKind::Runtime { typical: None } });
             SizeId(self.symbols.sizes.len() - 1)
         })
+    }
+
+    fn declare_rows(&mut self, indices: &[Ident], size: &Ident) {
+        let id = self.size(size);
+        let is_part = self
+            .symbols
+            .sizes
+            .iter()
+            .any(|other| matches!(&other.kind, SizeKind::Sum(parts) if parts.contains(&id)));
+        if is_part || !matches!(self.symbols[id].kind, SizeKind::Runtime { typical: None } | SizeKind::Rows) {
+            self.error(size.span(), format!("`{size}` counts rows, so no `size` statement may mention it"));
+        }
+        self.symbols.sizes[id.0].kind = SizeKind::Rows;
+        self.row_indices.extend(indices.iter().map(|index| (index.to_string(), id)));
     }
 
     fn declare_size(&mut self, name: &Ident, value: &SizeValue) {
@@ -80,6 +103,9 @@ impl Scope<'_> {
 
     fn declare_tensor(&mut self, name: &Ident, size_names: &[Ident], docs: &[String]) -> TensorId {
         let sizes: Vec<SizeId> = size_names.iter().map(|size| self.size(size)).collect();
+        if self.sizes.get(&name.to_string()).is_some_and(|&size| self.symbols.counts_rows(size)) {
+            self.error(name.span(), format!("`{name}` already names the input for a set of rows"));
+        }
         if sizes.len() > MAX_ORDER {
             self.error(name.span(), format!("a tensor has at most {MAX_ORDER} slots"));
         }
@@ -186,7 +212,12 @@ impl Scope<'_> {
 
     fn invert(&mut self, id: TensorId, name: &Ident) {
         let Some(&of) = self.tensors.get(&name.to_string()) else {
-            return self.error(name.span(), format!("no tensor `{name}` is declared"));
+            return self.error(
+                name.span(),
+                format!(
+                    "no tensor `{name}` is declared; to invert an expression, declare a tensor and define it"
+                ),
+            );
         };
         let matrix = self.symbols[of].clone();
         if matrix.sizes != self.symbols[id].sizes {

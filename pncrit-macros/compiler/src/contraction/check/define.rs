@@ -60,7 +60,9 @@ impl Scope<'_> {
         if earlier.is_some_and(|earlier| earlier != Kind::Computed) {
             self.error(
                 name.span(),
-                format!("`{name}` is already a tensor; give this result a name of its own"),
+                format!(
+                    "`{name}` is already a tensor: choose another name, or redefine it as `{name}[..] = ..;`"
+                ),
             );
         }
         if let Some(part) = equation.slots.iter().find_map(|slot| slot.part.as_ref()) {

@@ -43,13 +43,15 @@ impl<'s, 'e> Resolver<'s, 'e> {
         }
         let mut body = resolver.sum(&equation.body, &names);
         let open = body.open_indices();
-        let mut has_tensors = false;
-        body.visit(&mut |expr| has_tensors |= matches!(expr, Expr::Tensor(_)));
+        let mut has_indices = false;
+        body.visit(&mut |expr| {
+            has_indices |= matches!(expr, Expr::Tensor(factor) if !factor.indices.is_empty())
+        });
         for (id, slot) in equation.slots.iter().enumerate() {
             let first = names[&slot.index.to_string()].id;
             let size = resolver.sizes[first];
             let constant = size
-                .is_some_and(|size| !has_tensors || resolver.scope.symbols[size].kind == SizeKind::Fixed(1));
+                .is_some_and(|size| !has_indices || resolver.scope.symbols[size].kind == SizeKind::Fixed(1));
             if !constant && !open.iter().any(|index| index.id == first) {
                 if !resolver.failed {
                     resolver.error(

@@ -68,6 +68,10 @@ impl Scope<'_> {
 pub fn check(items: &[Item], binding: Option<&Binding>, errors: &mut Vec<Error>) -> Vec<Formula> {
     let mut layers = vec![items];
     if let Some(binding) = binding {
+        if ["rt", "evaluate", "Inputs", "Outputs"].iter().any(|taken| binding.name == taken) {
+            errors
+                .push(Error::new(binding.name.span(), "the generated module uses this name; choose another"));
+        }
         inherit(items, binding, &mut layers, errors);
     }
     let before = errors.len();
@@ -145,7 +149,10 @@ impl Scope<'_> {
         let needed: BTreeSet<SizeId> = reached.iter().flat_map(|&id| symbols[id].sizes.clone()).collect();
         if let Some(unknown) = needed.into_iter().find_map(|size| unknown_size(symbols, &inputs, size)) {
             let size = &symbols[unknown].name;
-            let message = format!("no input gives the size `{size}`; fix it, as in `size {size} = 3;`");
+            let message = match symbols.counts_rows(unknown) {
+                true => format!("no input runs over `{size}`; declare one, as in `tensor x[{size}];`"),
+                false => format!("no input gives the size `{size}`; fix it, as in `size {size} = 3;`"),
+            };
             self.error(function.name.span(), message);
             return None;
         }
