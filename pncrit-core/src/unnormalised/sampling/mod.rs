@@ -32,7 +32,7 @@ const MAX_SCORES: usize = 3 << 23;
 /// The fewest draws in a final sample. Fewer would miss the tails, and so understate their own error.
 const MIN_DRAWS: usize = 32_768;
 /// How many parts of the sample are analysed alone, to find the bias and the error.
-const PARTS: RangeInclusive<usize> = 10..=32;
+const PARTS: RangeInclusive<usize> = 10..=20;
 /// How far, in squared standard deviations, the estimate may be from where the final sample was drawn.
 const MAX_SHIFT: f64 = 0.25;
 /// How often a final sample may be begun afresh.
@@ -150,6 +150,8 @@ fn refine(
     let (p, mut estimate) = (problem.p(), theta.to_vec());
     let most = (MAX_SCORES / (p + 2)).max(MIN_DRAWS);
     let mut draws = ensemble.begin(theta, MIN_DRAWS)?;
+    // The risk's Monte Carlo variance times the number of draws, at the last stage.
+    let mut earlier = 0.0_f64;
     loop {
         // The covariance was regular in the search, so only runaway chains can have spoilt it.
         let survey = draws.survey(problem, &estimate).map_err(|_| UnnormalisedError::NotNormalisable)?;
@@ -169,7 +171,12 @@ fn refine(
         if parts >= *PARTS.start() as f64 || needed > most.min(8 * MIN_DRAWS) {
             let solver = solve(problem, &mut draws.atoms, &vec![0.0; p], &estimate)?;
             let parts = (parts as usize).clamp(*PARTS.start(), *PARTS.end());
-            let expansion = expansion::sampled(problem, &draws.atoms, divergence, parts)?;
+            let mut expansion = expansion::sampled(problem, &draws.atoms, divergence, parts)?;
+            // Stopping at the first small error would favour the samples that understate theirs, so an
+            // error that falls faster than the draws explain is only half believed.
+            let own = expansion.risk_mc_se.powi(2) * size as f64;
+            expansion.risk_mc_se = (own.max(own.midpoint(earlier)) / size as f64).sqrt();
+            earlier = own;
             let shortfall = (expansion.relative_error(problem.sample.n) / sampling.precision).powi(2);
             if shortfall <= 1.0 || size >= most {
                 sampling.report(Progress::Refining { draws: size, needed: size });
