@@ -1,5 +1,6 @@
 //! The one error type.
 
+use crate::expansion::DrawsError;
 use crate::family::FamilyError;
 use crate::likelihood::LikelihoodError;
 use crate::report::ComparisonError;
@@ -104,7 +105,7 @@ pub enum Error {
     Tensor(#[from] crate::tensor::TensorError),
     /// Data and draws could not give the coefficients.
     #[error(transparent)]
-    Draws(#[from] crate::expansion::DrawsError),
+    Draws(#[from] DrawsError),
     /// Models could not be compared.
     #[error(transparent)]
     Comparison(#[from] ComparisonError),
@@ -117,6 +118,7 @@ impl Error {
             Self::NotFinite { row, .. }
             | Self::OutsideSupport { row, .. }
             | Self::InvalidWeight { row, .. }
+            | Self::Draws(DrawsError::NonFinite { row, .. } | DrawsError::Weight { row, .. })
             | Self::Family(FamilyError::OutsideRange { row, .. })
             | Self::Unnormalised(UnnormalisedError::OutsideReference { row, .. }) => Some(*row),
             Self::Likelihood(error) => error.row(),

@@ -52,7 +52,7 @@ poissons! {
     exponentials(t) { (t.exp_m1() + 1.0 + (t / LN_2).exp2() + 2.0 * (t.sinh() + t.cosh())) / 4.0 }
     logarithms(t) { (t.ln().exp() + t.ln_1p().exp_m1() + (t.log2() * LN_2 - t.log10() * LN_10).exp_m1() - 3_f64.powf(t.log(3.0))).exp() }
     powers(t) { (t.sqrt().powi(2) * t.cbrt().powf(3.0) * t.recip() * t.powf(t) / (t * t.ln()).exp()).exp() }
-    powers_at_zero(t) { t.exp() + (t - t).powi(2) + (t - t).powf(3.0) + 0_f64.powf(t + 9.0) }
+    powers_at_zero(t) { t.exp() + (t - t).powi(2) + (0.0 * t).hypot(0.0) + (t - t).powf(3.0) + 0_f64.powf(t + 9.0) }
     circular(t) { (t.sin().asin() + t.cos().acos() - t.tan().atan()).exp() * (t.sin_cos().0.powi(2) + t.cos().powi(2)) }
     hyperbolic(t) { (t.sinh().asinh() + t.cosh().acosh() - t.tanh().atanh()).exp() }
     polar(t) { (t.exp() * t.cos()).hypot(t.exp() * t.sin()) + t.cos().atan2(-t.sin()) - FRAC_PI_2 - t }

@@ -110,6 +110,15 @@ fn a_density_that_cannot_be_normalised() {
 }
 
 #[test]
+fn sorted_counts_whose_density_cannot_be_normalised() {
+    // Slight overdispersion asks for a positive coefficient of x², which outgrows the factorial.
+    let counts = [(0.0, 372), (1.0, 364), (2.0, 182), (3.0, 62), (4.0, 16), (5.0, 4)];
+    let rows: Vec<[f64; 1]> = counts.into_iter().flat_map(|(count, rows)| vec![[count]; rows]).collect();
+    let model = polynomial(&[Margin::Poisson { mean: 1.0 }], &[&[0], &[0, 0]]);
+    assert_eq!(assess(&model, &rows), Err(UnnormalisedError::NotNormalisable.into()));
+}
+
+#[test]
 fn a_mean_on_the_edge() {
     let mut data = spins(4, 100);
     data.iter_mut().for_each(|row| row[2] = 1.0);

@@ -125,6 +125,9 @@ impl<A: Algebra> Number<A> {
         log(x, base) { x.ln() / base.ln() }
         hypot(x, y) {
             let length = x.value().hypot(y.value());
+            if !length.is_normal() {
+                return (x * x + y * y).sqrt();
+            }
             ((x / length).powi(2) + (y / length).powi(2)).sqrt() * length
         }
         atan2(y, x) {

@@ -2,12 +2,14 @@
 
 mod assess;
 mod builtin;
+pub(crate) mod cholesky;
 mod cumulants;
 mod error;
 mod histogram;
 mod model;
 pub(crate) mod newton;
 mod pooling;
+mod population;
 pub(crate) mod sample;
 mod table;
 
@@ -15,11 +17,11 @@ pub use assess::{Fit, assess, assess_with, fit};
 pub use builtin::{
     Bernoulli, Beta, Dirichlet, Exponential, Gamma, MultivariateNormal, Normal, Poisson, Quadratic,
 };
-pub use cumulants::Population;
 pub use error::FamilyError;
 pub use histogram::{Binning, Histogram, MAX_BINS, Spacing, histogram};
 pub(crate) use model::name_or;
 pub use model::{Family, Statistics};
 pub use pooling::{Pooled, pool_ends};
+pub use population::Population;
 pub use sample::MAX_PARAMETERS;
 pub use table::assess_counts;

@@ -14,8 +14,10 @@ use crate::report::Report;
 const REFRESHING_SWEEPS: usize = 12;
 /// Sweeps that carry it to a conditional distribution.
 const CONDITIONING_SWEEPS: usize = 80;
-/// The most numbers that one call draws.
+/// The most memory for one call's draws, counted in numbers.
 const MAX_DRAWN: usize = 1 << 28;
+/// What a draw's own allocation takes, counted in numbers.
+const DRAW_OVERHEAD: usize = 6;
 
 /// Weighted points that follow the fitted model.
 #[derive(Default)]
@@ -93,7 +95,7 @@ impl Fitted<'_> {
     /// Draws from the fitted distribution.
     ///
     /// # Errors
-    /// If the draws would hold more than 2²⁸ numbers.
+    /// If the draws would take more than 2 GiB.
     pub fn draws(&self, count: usize, seed: u64) -> Result<Vec<Vec<f64>>, Error> {
         self.conditional_draws(&vec![None; self.margins.len()], count, seed)
     }
@@ -102,8 +104,8 @@ impl Fitted<'_> {
     /// is the end of a short Markov chain of its own.
     ///
     /// # Errors
-    /// If `given` has the wrong length or a value outside the support, or the draws would hold more than
-    /// 2²⁸ numbers.
+    /// If `given` has the wrong length or a value outside the support, or the draws would take more than
+    /// 2 GiB.
     pub fn conditional_draws(
         &self,
         given: &[Option<f64>],
@@ -111,10 +113,10 @@ impl Fitted<'_> {
         seed: u64,
     ) -> Result<Vec<Vec<f64>>, Error> {
         self.check_length(given.len())?;
-        let size = count.saturating_mul(given.len());
+        let size = count.saturating_mul(given.len() + DRAW_OVERHEAD);
         if size > MAX_DRAWN {
             return Err(Error::TooLarge {
-                what: "the number of values to draw",
+                what: "the memory for the draws, in 8-byte numbers,",
                 size: size as u64,
                 limit: MAX_DRAWN as u64,
             });

@@ -15,7 +15,7 @@ const PARALLEL_FROM: usize = 1 << 20;
 
 /// The number of packed entries whose first index is below `i`.
 fn packed_before(i: usize) -> usize {
-    i * (i + 1) * (i + 2) / 6
+    crate::kernels::packed([i, 0, 0])
 }
 
 impl Tape {

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::mean_of;
 use crate::calculus::eliminate;
-use crate::family::newton::{cholesky, solve_lower};
+use crate::family::cholesky::{cholesky, solve_lower};
 use crate::family::{FamilyError, MAX_PARAMETERS};
 use crate::{Error, pn_model};
 

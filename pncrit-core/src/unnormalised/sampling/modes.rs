@@ -5,7 +5,8 @@ use rayon::prelude::*;
 
 use super::{Chain, Kernel, Proposal, Random, Sampling, stream};
 use crate::Error;
-use crate::family::newton::{Solver, cholesky, solve_factored};
+use crate::family::cholesky::{cholesky, solve_factored};
+use crate::family::newton::Solver;
 use crate::unnormalised::atoms::Atoms;
 use crate::unnormalised::fitted::Pool;
 use crate::unnormalised::scores::Problem;
@@ -31,6 +32,11 @@ pub(in crate::unnormalised) fn check_tails(
         .collect();
     let highest = rows.iter().map(height).fold(f64::NEG_INFINITY, f64::max);
     let unbounded: Vec<usize> = (0..margins.len()).filter(|&j| !margins[j].is_bounded()).collect();
+    let reach = |&j: &usize| {
+        let spread = rows.iter().map(|row| (row.x[j] - rows[0].x[j]).abs()).fold(0.0, f64::max);
+        1e4 * spread.max(margins[j].locate(1.0).0 - margins[j].locate(0.0).0)
+    };
+    let reaches: Vec<f64> = unbounded.iter().map(reach).collect();
     for ray in 0..2 * unbounded.len() + 256 * unbounded.len().saturating_sub(1).min(1) {
         let mut x = rows[ray % rows.len()].x.clone();
         for (k, &j) in unbounded.iter().enumerate() {
@@ -38,8 +44,7 @@ pub(in crate::unnormalised) fn check_tails(
                 None => f64::from(ray / 2 == k) * [1.0, -1.0][ray % 2],
                 Some(_) => generator.random_range(-1.0..1.0),
             };
-            let reach =
-                1e4 * rows.iter().take(64).map(|row| (row.x[j] - rows[0].x[j]).abs()).fold(0.0, f64::max);
+            let reach = reaches[k];
             let moved = if let Margin::Poisson { .. } = margins[j] {
                 (x[j] + slope * reach).round()
             } else {

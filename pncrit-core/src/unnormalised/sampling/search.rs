@@ -31,7 +31,7 @@ pub(super) fn approach(
     sampling: &Sampling<'_>,
 ) -> Result<Vec<f64>, Error> {
     ensemble.limits = limits(problem);
-    let count = (160 * problem.p()).max(4096);
+    let count = (160 * problem.p()).min(super::MAX_SCORES / 2 / problem.p()).max(4096);
     let mut theta = vec![0.0; problem.p()];
     let mut draws = ensemble.begin(&theta, count)?;
     let mut survey = draws.survey(problem, &theta)?;
