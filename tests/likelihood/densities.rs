@@ -226,6 +226,26 @@ fn quadrature_finds_a_distant_second_peak() {
     assert_relative_eq!([report.c1, report.c2][..], [1.0, 1.0][..], max_relative = 1e-9);
 }
 
+struct RootOfDose;
+
+#[pn_model]
+impl RootOfDose {
+    fn log_density(y: f64, dose: f64, slope: f64) -> f64 {
+        -0.5 * ((y - (slope * dose).sqrt()).powi(2) + TAU.ln())
+    }
+
+    fn support() -> Support {
+        Support::REAL
+    }
+}
+
+#[test]
+fn a_root_of_zero_and_a_row_of_no_weight_do_no_harm() {
+    let data = Observations::new(&[0.3, 1.5, 4.5, f64::NAN]).given(&[0.0, 1.0, 4.0, 1.0]);
+    let report = data.weights(&[1.0, 1.0, 1.0, 0.0]).start(&[1.0]).assess(&RootOfDose, &Options::default());
+    assert_relative_eq!(estimates(&report.unwrap())[0], 2.1_f64.powi(2), max_relative = 1e-12);
+}
+
 struct Unidentified;
 
 #[pn_model]

@@ -198,8 +198,11 @@ fn weights_count_as_repeated_rows() {
     let repeat = |values: [f64; 6]| (0..6).flat_map(|row| vec![values[row]; counts[row]]).collect::<Vec<_>>();
     let (x, y, weights) = (repeat(X), repeat(POSITIVE), counts.map(|count| count as f64));
     let repeated = Regression::new(&y, &design(y.len(), &[&x])).assess(&Gamma, &Options::default()).unwrap();
-    let weighted =
-        Regression::new(&POSITIVE, &design(6, &[&X])).weights(&weights).assess(&Gamma, &Options::default());
+    let mut with_absent = POSITIVE;
+    with_absent[1] = f64::NAN;
+    let weighted = Regression::new(&with_absent, &design(6, &[&X]))
+        .weights(&weights)
+        .assess(&Gamma, &Options::default());
     assert_same_risk(&repeated, &weighted.unwrap(), 1e-9);
 }
 

@@ -215,6 +215,13 @@ impl<const K: usize, const ORDER: usize> Algebra for Jet<K, ORDER> {
     /// Faà di Bruno's formula: one term for each partition of the indices.
     #[inline(always)]
     fn compose(self, f: Derivatives) -> Self {
+        // A constant stays one where f has an infinite slope, as the root of a × 0 does.
+        let mut moves = false;
+        self.for_each(
+            #[inline(always)]
+            |place, value| moves |= (place > 0) & (value != 0.0),
+        );
+        let f = if moves { f } else { [f[0], 0.0, 0.0, 0.0, 0.0] };
         let Self { d1, d2, d3, d4, .. } = self;
         jet!(
             |i, j, k, l| f[0],

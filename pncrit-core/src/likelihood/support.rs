@@ -47,8 +47,12 @@ impl Support {
         model: &str,
         response: &str,
         values: impl Iterator<Item = f64>,
+        weights: Option<&[f64]>,
     ) -> Result<(), Error> {
-        match values.enumerate().find(|&(_, value)| !self.contains(value)) {
+        match values
+            .enumerate()
+            .find(|&(row, value)| !self.contains(value) && weights.is_none_or(|all| all[row] > 0.0))
+        {
             None => Ok(()),
             Some((row, value)) if !value.is_finite() => {
                 Err(Error::NotFinite { what: format!("`{response}`"), row, value })

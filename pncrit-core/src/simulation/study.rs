@@ -137,10 +137,16 @@ impl<'a> Study<'a> {
     ) -> Result<Replicates, Error> {
         let Some(rows) = drawn else { return self.run(population) };
         let part = |index: usize| Ok(assess(index * rows / PARTS..(index + 1) * rows / PARTS)?.c2);
-        let parts: Vec<f64> = (0..PARTS).map(part).collect::<Result<_, Error>>()?;
-        let mean = parts.iter().sum::<f64>() / PARTS as f64;
-        let c2_se =
-            (parts.iter().map(|c2| (c2 - mean).powi(2)).sum::<f64>() / (PARTS * (PARTS - 1)) as f64).sqrt();
+        let results: Vec<Result<f64, Error>> = (0..PARTS).map(part).collect();
+        let parts: Vec<f64> = results.iter().flatten().copied().collect();
+        // Two parts are enough for a spread, so a rare level that some parts lack does no harm.
+        if let Some(error) = results.into_iter().find_map(Result::err).filter(|_| parts.len() < 2) {
+            return Err(error);
+        }
+        let mean = parts.iter().sum::<f64>() / parts.len() as f64;
+        let c2_se = (parts.iter().map(|c2| (c2 - mean).powi(2)).sum::<f64>()
+            / (PARTS * (parts.len() - 1)) as f64)
+            .sqrt();
         let c1_se = (population.report.influence.variance / rows as f64).sqrt();
         let mut replicates = self.run(population)?;
         replicates.prediction = Prediction { c1_se, c2_se, ..replicates.prediction };

@@ -135,7 +135,8 @@ impl<'a, Y: Sync, X> Observations<'a, Y, X> {
         let expectation = model.expectation();
         let mut problem = Problem::new(responses.len(), predictors.len(), settings)?;
         let (mut fingerprint, mut is_numeric) = (Fingerprint::default(), true);
-        for (row, y) in responses.iter().enumerate() {
+        let present = || problem.rows.iter().map(|&row| (row as usize, &responses[row as usize]));
+        for (row, y) in present() {
             let (mut digest, mut not_finite) = (0, None);
             is_numeric = M::numbers(y, &mut |value| {
                 digest = Fingerprint::digest(digest, value);
@@ -148,11 +149,11 @@ impl<'a, Y: Sync, X> Observations<'a, Y, X> {
         }
         match &expectation {
             Expectation::Support(support, _, number) => {
-                support.clone().check(M::NAME, "y", responses.iter().map(number))?
+                support.clone().check(M::NAME, "y", responses.iter().map(number), settings.weights)?
             }
             Expectation::Outcomes(outcomes, is_same) => {
-                if let Some(row) =
-                    responses.iter().position(|y| !outcomes.iter().any(|outcome| is_same(y, outcome)))
+                if let Some((row, _)) =
+                    present().find(|(_, y)| !outcomes.iter().any(|outcome| is_same(y, outcome)))
                 {
                     return Err(Error::OutsideSupport { model: M::NAME.into(), row, value: None });
                 }

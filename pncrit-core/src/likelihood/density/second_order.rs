@@ -19,13 +19,18 @@ impl Fitted<'_> {
             let [a, b] = [0, 1].map(|which| DMatrixView::from_slice(pairings[which].matrix, p, p));
             self.fourth(frame, a + a.transpose(), b + b.transpose()) / 4.0
         };
+        let is_g = |pairing: &Pairing<'_, f64>| {
+            let entry =
+                |at: usize| if at.is_multiple_of(p + 1) { frame.variances().packed()[at / p] } else { 0.0 };
+            pairing.matrix.iter().enumerate().all(|(at, &value)| value == entry(at))
+        };
         let inputs = density::Inputs {
             G: frame.variances(),
             Gs: &in_frame(&expected.information, frame)?,
             T3: &Tensor::from_packed(&[p; 3], Symmetry::full(3), &expected.third)?,
             L4: &fourth,
             // The theorem contracts T4 with G twice and with nothing else, so that is all that was kept.
-            T4: &|_| expected.fourth,
+            T4: &|pairings| if pairings.iter().all(is_g) { expected.fourth } else { f64::NAN },
             data: &Rows::generated(self.sample.rows.len(), &[&[], &[p], &[p; 2], &[p; 3]], &fill),
         };
         Ok(terms::density(&mut Workspace::new(), inputs)?.c2)

@@ -176,6 +176,9 @@ impl<'a, 'w> Builder<'a, 'w> {
             if let (whitened, Some(pivot)) = builder.reduce(j) {
                 builder.gram.push(&whitened, pivot);
                 builder.kept.push(j);
+            } else {
+                // This frees the copy that held its residual.
+                builder.columns[j].source = Source::Ones;
             }
         }
         builder.spreads.truncate(design.width());
@@ -207,18 +210,20 @@ impl<'a, 'w> Builder<'a, 'w> {
     }
 
     fn replace_by_residual(&mut self, j: usize, coefficients: &[f64]) {
-        let (matrix, places) = Matrix::new(self.rows, self.columns.iter());
+        // Columns that were found aliased are not read again.
+        let live: Vec<usize> = self.kept.iter().copied().chain(j..self.columns.len()).collect();
+        let (matrix, places) = Matrix::new(self.rows, live.iter().map(|&i| &self.columns[i]));
         let mut combination = vec![0.0; places.len()];
-        combination[places[j]] = 1.0;
-        for (&i, &coefficient) in self.kept.iter().zip(coefficients) {
-            combination[places[i]] = -coefficient;
+        combination[places[self.kept.len()]] = 1.0;
+        for ((&i, &place), &coefficient) in self.kept.iter().zip(&places).zip(coefficients) {
+            combination[place] = -coefficient;
             let (mut recipe, earlier) = self.to_design.columns_range_pair_mut(j, i);
             recipe.axpy(-coefficient, &earlier, 1.0);
         }
         let (residual, sums) = matrix.exact_combination(&combination, self.weights);
         let square = sums[places.len()] / self.total_weight;
         let scale = scale_for(square.sqrt());
-        for (i, &place) in places.iter().enumerate() {
+        for (&i, &place) in live.iter().zip(&places) {
             let product = scale * if i == j { scale * square } else { sums[place] / self.total_weight };
             (self.products[(i, j)], self.products[(j, i)]) = (product, product);
         }

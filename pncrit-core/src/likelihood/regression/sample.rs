@@ -48,9 +48,14 @@ impl<'a> Sample<'a> {
             designs.iter().map(|design| design.width()).sum(),
             super::MAX_FIRST_ORDER_PARAMETERS,
         )?;
-        model.support().check(model.traits().name, name, response.iter().copied())?;
+        model.support().check(model.traits().name, name, response.iter().copied(), weights)?;
 
         let mut links = model.links(response);
+        links
+            .iter_mut()
+            .zip(weights.unwrap_or_default())
+            .filter(|(_, weight)| **weight == 0.0)
+            .for_each(|(link, _)| *link = 0.0);
         let centre = summarise(&links, weights).0 / n as f64;
         if let Some(offset) = offset {
             check_length("the offset", offset.len(), response.len())?;

@@ -1,5 +1,6 @@
 //! Third-order tensors of a design with many indicator columns. They are summed in the design's own
-//! basis, where a row has few entries, and turned into the whitened frame once.
+//! basis, where a row has few entries, and turned into the whitened frame once. The formula's own
+//! rows are dense, and would cost p³/6 steps each.
 
 use super::expectation::place_of;
 use super::first_order::Fitted;
