@@ -11,7 +11,7 @@ use rand_distr::StandardNormal;
 const REPLICATES_PER_TASK: u64 = 5000;
 
 fn run(tasks: std::ops::Range<u64>) -> Result<Replicates, pncrit::Error> {
-    let truth = Truth::sampler(100_000, 1, |random| (0.5 * random.sample::<f64, _>(StandardNormal)).exp());
+    let truth = Truth::sampler(100_000, 1, |random| (0.5 * random.sample::<f64, _>(StandardNormal)).exp())?;
     let replicates = tasks.start * REPLICATES_PER_TASK..tasks.end * REPLICATES_PER_TASK;
     Study::new(&[50, 100]).replicates(replicates).family(&Gamma, &truth)
 }

@@ -106,6 +106,9 @@ pub enum Error {
     /// Data and draws could not give the coefficients.
     #[error(transparent)]
     Draws(#[from] DrawsError),
+    /// The parts of a study could not be merged.
+    #[error(transparent)]
+    Merge(#[from] crate::simulation::MergeError),
     /// Models could not be compared.
     #[error(transparent)]
     Comparison(#[from] ComparisonError),

@@ -56,7 +56,8 @@ fn a_coin_gives_the_binomial_sums_and_counts_its_failures() {
 
 #[test]
 fn a_sampler_gives_the_exact_risk_of_the_exponential_within_its_errors() {
-    let truth = Truth::sampler(200_000, 1, |random| random.sample::<f64, _>(Exp1));
+    let truth = Truth::sampler(200_000, 1, |random| random.sample::<f64, _>(Exp1)).unwrap();
+    assert!(matches!(Truth::sampler(usize::MAX, 1, |_| 0.0), Err(pncrit::Error::TooLarge { .. })));
     let summary = Study::new(&[20]).family(&family::Exponential, &truth).unwrap().summary();
     let (prediction, row) = (&summary.prediction, &summary.rows[0]);
     assert_within_errors(Some(prediction.c1), Some(prediction.c1_se), 0.5);

@@ -2,6 +2,7 @@
 
 use std::borrow::Borrow;
 
+use super::MAX_SAMPLE_SIZE;
 use crate::Error;
 use crate::family::Statistics;
 use crate::likelihood::random::{Random, RowSampler, stream};
@@ -37,9 +38,16 @@ impl<T> Truth<T> {
 
     /// A population of `size` draws from a sampler, which stands in for it. A study reports the error
     /// that this leaves, which falls with the root of the size. A million rows is a good choice.
-    pub fn sampler(size: usize, seed: u64, mut draw: impl FnMut(&mut Random) -> T) -> Self {
+    ///
+    /// # Errors
+    /// If `size` is above [`MAX_SAMPLE_SIZE`].
+    pub fn sampler(size: usize, seed: u64, mut draw: impl FnMut(&mut Random) -> T) -> Result<Self, Error> {
+        if size > MAX_SAMPLE_SIZE {
+            let what = "the size of the population";
+            return Err(Error::TooLarge { what, size: size as u64, limit: MAX_SAMPLE_SIZE as u64 });
+        }
         let mut random = stream(seed, u64::MAX);
-        Self { rows: (0..size).map(|_| draw(&mut random)).collect(), weights: None, is_drawn: true }
+        Ok(Self { rows: (0..size).map(|_| draw(&mut random)).collect(), weights: None, is_drawn: true })
     }
 
     /// The number of rows, if they only stand in for the truth.

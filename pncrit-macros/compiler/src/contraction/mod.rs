@@ -1,6 +1,6 @@
 //! The expansion of `contractions!`: index notation in, factored and fused Rust out.
 //!
-//! [`compile`] shows the chain of stages. Each is a module, with a printable value between it and
+//! The function `compile` shows the chain of stages. Each is a module, with a printable value between it and
 //! the next.
 
 mod algebra;
