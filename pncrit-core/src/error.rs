@@ -130,6 +130,14 @@ impl Error {
     }
 }
 
+pub(crate) fn check_length(what: &str, found: usize, expected: usize) -> Result<(), Error> {
+    if found == expected { Ok(()) } else { Err(Error::LengthMismatch { what: what.into(), expected, found }) }
+}
+
+pub(crate) fn check_limit(what: &'static str, size: usize, limit: usize) -> Result<(), Error> {
+    if size <= limit { Ok(()) } else { Err(Error::TooLarge { what, size: size as u64, limit: limit as u64 }) }
+}
+
 fn in_brackets(value: &Option<String>) -> String {
     value.as_ref().map(|value| format!(" ({value})")).unwrap_or_default()
 }

@@ -105,6 +105,16 @@ fn a_simulation_in_parts_merges_into_the_whole() {
 }
 
 #[test]
+fn a_part_saved_in_format_1_opens() {
+    let part = include_str!("../fixtures/study-format-1.json");
+    let study = json(part, &["merge", "-"]);
+    assert_eq!((&study["rows"][0]["failed"], &study["rows"][0]["replicates"]), (&1.into(), &3.into()));
+    assert_eq!((&study["seed"], &study["rows_dropped"]), (&7.into(), &2.into()));
+    assert_near(&study["rows"][0]["quantiles"][1]["value"], 0.02, 1e-12);
+    assert_fails(&part.replace(r#""format": "1""#, r#""format": "9""#), &["merge", "-"], 1, &["`9`"]);
+}
+
+#[test]
 fn explain_shows_terms_costs_and_code() {
     let theorem = json("", &["explain", "theorem1", "--size", "p=5"]);
     let outputs = theorem["formulas"][0]["outputs"].as_array().unwrap();

@@ -41,24 +41,6 @@ fn the_required_n_is_one_past_the_last_failure() {
     }
 }
 
-fn report(n: u64, c2: f64, risk_mc_se: f64) -> Report {
-    Report::new(Estimate { n, c1: 1.0, c2, risk_mc_se, ..Estimate::default() }, &Options::default()).unwrap()
-}
-
-#[test]
-fn verdicts() {
-    assert_eq!(report(100, 0.0, 0.001).verdict, Verdict::Sufficient);
-    assert_eq!(report(51, 0.0, 0.001).verdict, Verdict::Borderline);
-    assert_eq!(report(25, 0.0, 0.001).verdict, Verdict::Insufficient);
-    // A negative second term must not let a tiny sample pass.
-    let tiny = report(5, -5.0, 0.0);
-    assert_eq!(
-        (tiny.verdict, tiny.meets_criterion, tiny.bayes_error_bound),
-        (Verdict::Insufficient, false, None)
-    );
-    assert_eq!((tiny.risk_at(9), tiny.risk_at(10)), (None, Some(0.05)));
-}
-
 #[test]
 fn a_report_prints_and_serialises() {
     let data: Vec<f64> = (1..=200).map(|i| 1.0 + f64::from(i * i % 37) / 10.0).collect();

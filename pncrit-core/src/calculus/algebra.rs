@@ -6,8 +6,6 @@ pub type Derivatives = [f64; 5];
 /// A value together with its derivatives in the parameters. [`Number`](super::Number) builds all of
 /// `f64`'s interface on these few operations.
 pub trait Algebra: Copy + 'static {
-    /// The highest order of derivative carried, at most 4.
-    const ORDER: usize;
     /// Whether special functions should take their forms without branches or calls.
     const VECTORISES: bool = false;
 
@@ -23,7 +21,7 @@ pub trait Algebra: Copy + 'static {
     fn shifted(self, constant: f64) -> Self;
     /// `self × constant`.
     fn scaled(self, constant: f64) -> Self;
-    /// f(`self`), given f's derivatives at `self.value()`. Those above `ORDER` are arbitrary.
+    /// f(`self`), given f's derivatives at `self.value()`. Those of orders that it does not carry are arbitrary.
     fn compose(self, derivatives: Derivatives) -> Self;
 
     /// `self − other`.
@@ -58,8 +56,6 @@ pub trait Algebra: Copy + 'static {
 }
 
 impl Algebra for f64 {
-    const ORDER: usize = 0;
-
     #[inline(always)]
     fn constant(value: f64) -> Self {
         value

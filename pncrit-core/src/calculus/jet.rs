@@ -162,7 +162,6 @@ impl<const K: usize, const ORDER: usize> Jet<K, ORDER> {
 
 #[allow(clippy::needless_range_loop)]
 impl<const K: usize, const ORDER: usize> Algebra for Jet<K, ORDER> {
-    const ORDER: usize = ORDER;
     const VECTORISES: bool = true;
 
     vectorising_functions!(exp_of = exp, exp_m1_of = exp_m1, ln_of = ln, ln_1p_of = ln_1p);
@@ -275,7 +274,6 @@ macro_rules! moving_jet {
 
 #[allow(clippy::needless_range_loop)]
 impl<const K: usize> Algebra for MovingJet<K> {
-    const ORDER: usize = 3;
     const VECTORISES: bool = true;
 
     vectorising_functions!(exp_of = exp, exp_m1_of = exp_m1, ln_of = ln, ln_1p_of = ln_1p);

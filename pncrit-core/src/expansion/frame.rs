@@ -2,6 +2,7 @@
 
 use nalgebra::DMatrix;
 
+use crate::fitting::cholesky::Cholesky;
 use crate::tensor::{Symmetry, Tensor, TensorError};
 
 /// The solution of the generalised eigenproblem G v = λ Gt v.
@@ -71,21 +72,24 @@ impl Frame {
     pub fn variances(&self) -> &Tensor {
         &self.variances
     }
+
+    /// The standard errors, at sample size `n`, of the parameters that `map` makes of θ.
+    pub(crate) fn standard_errors(&self, map: Option<&DMatrix<f64>>, n: u64) -> Vec<f64> {
+        let directions = map.map_or_else(|| self.directions.clone(), |map| map * &self.directions);
+        let part = |(slope, variance): (&f64, &f64)| slope * slope * variance.max(0.0) / n as f64;
+        directions
+            .row_iter()
+            .map(|row| row.iter().zip(self.variances.packed()).map(part).sum::<f64>().sqrt())
+            .collect()
+    }
 }
 
 /// An upper triangular W with Wᵀ Gt W = I.
 pub(crate) fn whitening(gt: &DMatrix<f64>) -> Result<DMatrix<f64>, TensorError> {
-    let p = gt.nrows();
-    // A failed pivot is replaced by a huge one, so that the factor shows where it was.
-    let root = nalgebra::Cholesky::new_with_substitute(gt.clone(), f64::MAX).map(nalgebra::Cholesky::unpack);
-    let root = root.ok_or(TensorError::NotPositiveDefinite { tensor: "Gt", row: 0 })?;
-    for row in 0..p {
-        let kept = root[(row, row)].powi(2) / gt[(row, row)];
-        if !(f64::EPSILON * (4 * (row + 1)) as f64..2.0).contains(&kept) {
-            return Err(TensorError::NotPositiveDefinite { tensor: "Gt", row });
-        }
+    let rounding = f64::EPSILON * (4 * gt.nrows()) as f64;
+    // The factorisation reads rows, where nalgebra stores columns.
+    match Cholesky::of(gt.transpose().as_slice(), rounding) {
+        Ok(factor) => Ok(factor.whitening()),
+        Err(row) => Err(TensorError::NotPositiveDefinite { tensor: "Gt", row }),
     }
-    let mut inverse = DMatrix::identity(p, p);
-    root.solve_lower_triangular_unchecked_mut(&mut inverse);
-    Ok(inverse.transpose())
 }

@@ -4,8 +4,30 @@
 
 use super::plug_in::Framed;
 use super::sample::View;
-use crate::report::Influence;
+use super::{Divergence, Expansion};
 use crate::tensor::{Tensor, TensorError, Workspace};
+
+/// The spread over the rows of their influence on c1, by the infinitesimal jackknife. In a table c1
+/// is constant, and the influence is on c2/n.
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Influence {
+    /// The variance of the influence values: n times the sampling variance of c1.
+    pub variance: f64,
+    /// Their standardised third moment.
+    pub skewness: f64,
+}
+
+impl Influence {
+    /// From the means over the rows of the influence values, their squares and their cubes.
+    pub(crate) fn from_moments(mean: f64, square: f64, cube: f64) -> Self {
+        let variance = square - mean * mean;
+        let cubed_spread = variance * variance.sqrt();
+        if variance <= 0.0 || cubed_spread == 0.0 {
+            return Self::default();
+        }
+        Self { variance, skewness: (cube - mean * (3.0 * variance + mean * mean)) / cubed_spread }
+    }
+}
 
 crate::contractions! {
     tensor G[p, p]: diagonal;
@@ -50,13 +72,22 @@ pub(crate) fn with_cumulant(
 }
 
 impl Framed<'_, '_> {
-    pub(crate) fn influence(&self, workspace: &mut Workspace) -> Result<Influence, TensorError> {
-        self.data.with_rows(|data| {
-            self.draws.with_rows(|draws| {
-                let inputs =
-                    powers::sampled::Inputs { G: self.frame.variances(), data: &data, draws: &draws };
-                Ok(powers::sampled(workspace, inputs)?.into())
+    /// Completes c1, c2 and the risk's Monte Carlo error with the influence of the data.
+    pub(crate) fn into_expansion(
+        self,
+        workspace: &mut Workspace,
+        divergence: Divergence,
+        [c1, c2, risk_mc_se]: [f64; 3],
+    ) -> Result<Expansion, TensorError> {
+        let Self { frame, data, draws } = self;
+        let powers = data.with_rows(|data| {
+            draws.with_rows(|draws| {
+                powers::sampled(
+                    workspace,
+                    powers::sampled::Inputs { G: frame.variances(), data: &data, draws: &draws },
+                )
             })
-        })
+        })?;
+        Ok(Expansion { divergence, c1, c2, risk_mc_se, influence: powers.into(), frame })
     }
 }

@@ -1,6 +1,7 @@
 //! The expansions of the estimation risk, each written once in index notation, and the way to
 //! Corollary 1 from rows of data and draws.
 
+mod coefficients;
 pub mod corollary1;
 mod divergence;
 pub(crate) mod draws;
@@ -11,9 +12,11 @@ pub(crate) mod plug_in;
 pub(crate) mod sample;
 pub mod theorem1;
 
+pub(crate) use coefficients::Expansion;
 pub use divergence::Divergence;
 pub use draws::{DrawsExpansion, DrawsOptions, from_draws};
 pub use error::DrawsError;
 pub use frame::Frame;
+pub(crate) use influence::Influence;
 pub use plug_in::plug_in;
 pub use sample::Sample;

@@ -59,10 +59,8 @@ impl<'a, 'b> Framed<'a, 'b> {
         mut data: View<'a>,
         mut draws: View<'b>,
     ) -> Result<Self, DrawsError> {
-        let whitening = draws.map.clone().expect("the draws are whitened");
-        data.rotate(&whitening);
-        let (frame, axes) = Frame::diagonalising(&whitening, data.centre(workspace)?.covariance)?;
-        data.rotate(&axes);
+        let (frame, axes) =
+            data.diagonalise(workspace, draws.map.as_ref().expect("the draws are whitened"))?;
         draws.rotate(&axes);
         Ok(Self { frame, data, draws })
     }

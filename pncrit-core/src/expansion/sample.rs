@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use nalgebra::{DMatrix, RowDVector};
 
-use super::DrawsError;
 use super::frame::whitening;
+use super::{DrawsError, Frame};
 use crate::kernels::{BLOCK_STEP, axpy};
 use crate::tensor::rows::Stored;
 use crate::tensor::{RowBlock, Rows, TensorError, Workspace};
@@ -251,6 +251,19 @@ impl<'a> View<'a> {
             }
         }
         unreachable!("the last round returns")
+    }
+
+    /// Centres the view and turns it into the frame of a model with this `whitening`. Also returns the
+    /// rotation from the whitened coordinates to that frame.
+    pub fn diagonalise(
+        &mut self,
+        workspace: &mut Workspace,
+        whitening: &DMatrix<f64>,
+    ) -> Result<(Frame, DMatrix<f64>), DrawsError> {
+        self.rotate(whitening);
+        let (frame, axes) = Frame::diagonalising(whitening, self.centre(workspace)?.covariance)?;
+        self.rotate(&axes);
+        Ok((frame, axes))
     }
 
     /// Names the entry of the sample behind a value that is not finite.

@@ -3,12 +3,12 @@
 use std::borrow::Borrow;
 
 use super::FamilyError;
-use super::cumulants::{Expansion, expand};
+use super::cumulants::expand;
 use super::model::{Family, name_or};
 use super::newton::{LogPartition, Solver, Taped};
-use super::sample::{Observed, Rows};
-use crate::Error;
+use super::sample::{CheckedRows, Observed};
 use crate::calculus::Tape;
+use crate::error::{Error, check_length};
 use crate::report::{Estimate, Options, Parameter, Report};
 
 /// Fits a family to the data, and says whether there are enough of them.
@@ -58,7 +58,7 @@ pub fn fit<M: Family, R: Borrow<M::Observation> + Sync>(
     options: &Options,
 ) -> Result<Fit<M>, Error> {
     options.criterion()?;
-    let rows = Rows::check(model, model.dimension(), data, weights)?;
+    let rows = CheckedRows::check(model, model.dimension(), data, weights)?;
     let adapted = if start.is_none() { model.adapted(rows.iter())? } else { None };
     let model = adapted.as_ref().unwrap_or(model);
     let evaluate = |block, columns: &mut [f64], stride| rows.evaluate(model, block, columns, stride);
@@ -68,11 +68,12 @@ pub fn fit<M: Family, R: Borrow<M::Observation> + Sync>(
     let mut tape = Tape::default();
     let solver = maximise(model, &mut tape, &sample.mean, start)?;
     let divergence = options.divergence.unwrap_or_default();
-    let Expansion { c1, c2, influence, frame } = expand(&mut tape, &solver.covariance, &sample, divergence)?;
+    let expansion = expand(&mut tape, &solver.covariance, &sample, divergence)?;
 
     let size = rows.n as f64;
     let names = model.parameter_names();
-    let (directions, variances) = (frame.directions().as_slice(), frame.variances().packed());
+    let (directions, variances) =
+        (expansion.frame.directions().as_slice(), expansion.frame.variances().packed());
     let moments =
         tape.propagate(&solver.theta, directions, variances, |theta| model.differentiable_parameters(theta));
     let parameters = moments.into_iter().enumerate().map(|(index, (estimate, variance))| Parameter {
@@ -83,17 +84,10 @@ pub fn fit<M: Family, R: Borrow<M::Observation> + Sync>(
     let exponent: f64 = solver.theta.iter().zip(&sample.mean).map(|(theta, mean)| theta * mean).sum();
     let estimate = Estimate {
         model: model.name(),
-        n: rows.n,
-        p: rows.p,
-        divergence,
-        c1,
-        c2,
-        effective_parameters: 2.0 * c1,
-        influence,
         log_likelihood: Some(size * (exponent - solver.log_partition) + log_base_measure),
         parameters: parameters.collect(),
         fingerprint: rows.fingerprint,
-        ..Estimate::default()
+        ..Estimate::of_family(rows.n, &expansion)
     };
     Ok(Fit { report: Report::new(estimate, options)?, theta: solver.theta, adapted })
 }
@@ -108,9 +102,7 @@ pub(crate) fn maximise<M: Family>(
     let own: Option<Vec<f64>> = start.is_none().then(|| model.start(mean)).flatten().map(Vec::from_iter);
     let mut psi = Taped { model, tape };
     let first = start.or(own.as_deref());
-    if let Some(found) = first.map(<[f64]>::len).filter(|&found| found != mean.len()) {
-        return Err(Error::LengthMismatch { what: "the starting point".into(), expected: mean.len(), found });
-    }
+    check_length("the starting point", first.unwrap_or(mean).len(), mean.len())?;
     if start.is_some_and(|start| !psi.value(start).is_finite()) {
         return Err(FamilyError::OutsideDomain.into());
     }

@@ -1,7 +1,5 @@
 //! Corollary 1 for a family, with the model's cumulants from the derivatives of Ψ.
 
-use std::cell::RefCell;
-
 use nalgebra::DMatrix;
 
 use super::sample::Observed;
@@ -9,20 +7,8 @@ use crate::Error;
 use crate::calculus::Tape;
 use crate::expansion::corollary1::terms;
 use crate::expansion::frame::whitening;
-use crate::expansion::{Divergence, Frame, influence};
-use crate::report::Influence;
+use crate::expansion::{Divergence, Expansion, influence};
 use crate::tensor::{Pairing, Symmetry, Tensor, Workspace};
-
-/// Up to this many statistics a workspace is small, and each thread keeps one between assessments.
-const KEPT_WORKSPACE: usize = 32;
-
-/// The coefficients of the risk, and the frame in which they were found.
-pub struct Expansion {
-    pub c1: f64,
-    pub c2: f64,
-    pub influence: Influence,
-    pub frame: Frame,
-}
 
 /// The expansion at the θ that is on the tape, where Ψ″ is `covariance`.
 pub fn expand(
@@ -31,33 +17,33 @@ pub fn expand(
     observed: &Observed<'_>,
     divergence: Divergence,
 ) -> Result<Expansion, Error> {
-    thread_local! {
-        static WORKSPACE: RefCell<Workspace> = RefCell::default();
-    }
     let p = observed.mean.len();
-    let mut workspace = if p <= KEPT_WORKSPACE { WORKSPACE.take() } else { Workspace::new() };
     let whitening = whitening(&DMatrix::from_column_slice(p, p, covariance))?;
-    let expansion = observed.with_view(|mut data| {
-        data.rotate(&whitening);
-        let (frame, axes) = Frame::diagonalising(&whitening, data.centre(&mut workspace)?.covariance)?;
-        data.rotate(&axes);
-        let (variances, mut third) = (frame.variances(), Tensor::zeros(&[p; 3], Symmetry::full(3))?);
-        let fourth = third
-            .update(|third| tape.third_and_fourth(frame.directions().as_slice(), variances.packed(), third));
-        let operator = contracted_with(variances, fourth);
-        let terms = data.with_rows(|data| {
-            terms::fitted(
-                &mut workspace,
-                terms::fitted::Inputs { G: variances, K3s: &third, K4s: &operator, data: &data },
-            )
-        })?;
-        let influence = influence::with_cumulant(&mut workspace, &data, variances, &third)?;
-        Ok(Expansion { c1: terms.c1, c2: terms.c2(divergence), influence, frame })
-    });
-    if p <= KEPT_WORKSPACE {
-        WORKSPACE.set(workspace);
-    }
-    expansion
+    Workspace::for_model(p, |workspace| {
+        observed.with_view(|mut data| {
+            let frame = data.diagonalise(workspace, &whitening)?.0;
+            let (variances, mut third) = (frame.variances(), Tensor::zeros(&[p; 3], Symmetry::full(3))?);
+            let fourth = third.update(|third| {
+                tape.third_and_fourth(frame.directions().as_slice(), variances.packed(), third)
+            });
+            let operator = contracted_with(variances, fourth);
+            let terms = data.with_rows(|data| {
+                terms::fitted(
+                    workspace,
+                    terms::fitted::Inputs { G: variances, K3s: &third, K4s: &operator, data: &data },
+                )
+            })?;
+            let influence = influence::with_cumulant(workspace, &data, variances, &third)?;
+            Ok(Expansion {
+                divergence,
+                c1: terms.c1,
+                c2: terms.c2(divergence),
+                risk_mc_se: 0.0,
+                influence,
+                frame,
+            })
+        })
+    })
 }
 
 /// The only contraction of K4s that the tape offers. A callback answers any other with NaN, which the

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use super::{FamilyError, table};
-use crate::Error;
+use crate::error::{Error, check_limit};
 use crate::expansion::Divergence;
 use crate::report::{Criterion, Fingerprint, Options, Report};
 
@@ -61,14 +61,7 @@ pub fn histogram(values: &[f64], binning: &Binning, options: &Options) -> Result
                 requirement: "at least 2",
             });
         }
-        Some(bins) if bins > MAX_BINS => {
-            return Err(Error::TooLarge {
-                what: "the number of bins",
-                size: bins as u64,
-                limit: MAX_BINS as u64,
-            });
-        }
-        Some(bins) => bins,
+        Some(bins) => check_limit("the number of bins", bins, MAX_BINS).map(|()| bins)?,
         None => ruler
             .finest(&criterion, table::direction(options))
             .ok_or_else(|| FamilyError::NoHistogram { n: values.len() as u64, gap: ruler.chasm() })?,

@@ -2,7 +2,6 @@
 
 mod assess;
 mod builtin;
-pub(crate) mod cholesky;
 mod cumulants;
 mod error;
 mod histogram;

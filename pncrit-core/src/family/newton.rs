@@ -1,9 +1,10 @@
 //! The maximum likelihood estimate: the θ at which the model's mean of the statistics is the data's.
 
 use super::FamilyError;
-use super::cholesky::{cholesky, dot, first_weak_pivot, solve_factored};
 use super::model::{Family, name_or};
 use crate::calculus::{Tape, Variable};
+use crate::fitting::cholesky::{Cholesky, Pivot};
+use crate::kernels::inner;
 
 /// A log-partition function, however it is computed.
 pub trait LogPartition {
@@ -36,7 +37,7 @@ impl<M: Family> LogPartition for Taped<'_, M> {
 
 /// Why the search failed. It allocates nothing, so that simulations can count failures freely.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Failure {
+pub enum NoSolution {
     /// The statistic at this index depends on the earlier ones.
     Redundant(usize),
     /// Rounding hides the difference between this statistic and the earlier ones at the estimate.
@@ -65,7 +66,9 @@ pub struct Solver {
     pub log_partition: f64,
     /// Ψ″ there.
     pub covariance: Vec<f64>,
-    factor: Vec<f64>,
+    factor: Cholesky,
+    /// The statistic that keeps too little of its variance there, if any does.
+    unresolved: Option<usize>,
     trial: Vec<f64>,
     residual: Vec<f64>,
     step: Vec<f64>,
@@ -76,8 +79,18 @@ pub struct Solver {
 impl Solver {
     pub fn new(p: usize) -> Self {
         let [theta, trial, residual, step, spreads] = [(); 5].map(|()| vec![0.0; p]);
-        let [covariance, factor] = [(); 2].map(|()| vec![0.0; p * p]);
-        Self { theta, log_partition: 0.0, covariance, factor, trial, residual, step, spreads }
+        let (covariance, factor) = (vec![0.0; p * p], Cholesky::with_capacity(p));
+        Self {
+            theta,
+            log_partition: 0.0,
+            covariance,
+            factor,
+            unresolved: None,
+            trial,
+            residual,
+            step,
+            spreads,
+        }
     }
 
     /// Finds the θ with this `mean`. A `start` that is of no use gives way to a search for another.
@@ -86,7 +99,7 @@ impl Solver {
         psi: &mut dyn LogPartition,
         mean: &[f64],
         start: Option<&[f64]>,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), NoSolution> {
         self.begin(psi, start)?;
         let p = mean.len();
         (0..p).for_each(|j| self.spreads[j] = self.covariance[j * p + j].sqrt());
@@ -96,31 +109,29 @@ impl Solver {
             // Near an estimate the decrement falls quadratically until rounding stops it.
             if settled && (decrement < 1e-26 || (decrement < 1e-8 && decrement > 0.25 * previous)) {
                 // The last step is too short to change the moments, but it polishes rare cells.
-                self.log_partition += dot(&self.step, mean);
+                self.log_partition += inner(&self.step, mean);
                 self.theta.iter_mut().zip(&self.step).for_each(|(theta, step)| *theta += step);
-                return first_weak_pivot(&self.factor, &self.covariance, p, RESOLVED)
-                    .map_or(Ok(()), |j| Err(Failure::Unresolved(j)));
+                return self.unresolved.map_or(Ok(()), |j| Err(NoSolution::Unresolved(j)));
             }
             let length = self.line_search(psi, mean, decrement, &mut singular)?;
             let curvature: f64 =
-                self.covariance.chunks(p).zip(&self.step).map(|(row, s)| s * dot(row, &self.step)).sum();
+                self.covariance.chunks(p).zip(&self.step).map(|(row, s)| s * inner(row, &self.step)).sum();
             let change = (curvature - decrement).abs();
             settled = length == 1.0 && change <= 1e-4 * decrement;
             // Towards an estimate at infinity the decrement vanishes too, but the curvature never settles.
             if decrement < 1e-12 && change > 0.3 * decrement {
-                return Err(Failure::Diverged);
+                return Err(NoSolution::Diverged);
             }
             previous = decrement;
         }
-        Err(Failure::Diverged)
+        Err(NoSolution::Diverged)
     }
 
     /// Sets `step`, and returns its squared length in the model's metric.
     fn newton_step(&mut self, mean: &[f64]) -> f64 {
         self.residual.iter_mut().zip(mean).for_each(|(model, data)| *model = data - *model);
         self.step.copy_from_slice(&self.residual);
-        solve_factored(&self.factor, &mut self.step);
-        dot(&self.step, &self.residual)
+        self.factor.solve(&mut self.step)
     }
 
     /// Moves along the step as far as the likelihood rises, and returns the share of it taken.
@@ -130,12 +141,12 @@ impl Solver {
         mean: &[f64],
         decrement: f64,
         singular: &mut usize,
-    ) -> Result<f64, Failure> {
+    ) -> Result<f64, NoSolution> {
         let size: f64 = self.theta.iter().zip(mean).map(|(theta, mean)| (theta * mean).abs()).sum();
         // Terms may also cancel inside Ψ, so a step that promises next to nothing may lose as little.
         let hidden = if decrement < 1e-7 { 1e-7 } else { 0.0 };
         let rounding = 256.0 * f64::EPSILON * (1.0 + size + self.log_partition.abs()) + hidden;
-        let rise = dot(&self.step, mean);
+        let rise = inner(&self.step, mean);
         let mut length = 1.0;
         while length > 0.0 && decrement.is_finite() {
             (0..mean.len()).for_each(|j| self.trial[j] = self.theta[j] + length * self.step[j]);
@@ -150,22 +161,22 @@ impl Solver {
             }
             length *= 0.5;
         }
-        Err(Failure::Diverged)
+        Err(NoSolution::Diverged)
     }
 
-    /// Takes the moments at the trial point and moves there, or returns the index of a weak pivot.
-    fn move_to_trial(&mut self, psi: &mut dyn LogPartition, value: f64, tolerance: f64) -> Result<(), usize> {
+    /// Takes the moments at the trial point and moves there, or returns the pivot that is too weak.
+    fn move_to_trial(&mut self, psi: &mut dyn LogPartition, value: f64, tolerance: f64) -> Result<(), Pivot> {
         psi.moments(&self.trial, &mut self.residual, &mut self.covariance);
-        self.factor.copy_from_slice(&self.covariance);
-        cholesky(&mut self.factor, self.trial.len(), tolerance)?;
+        let weakest = self.factor.factorise(&self.covariance, tolerance, |variance| variance)?;
+        self.unresolved = (weakest.share() <= RESOLVED).then_some(weakest.index);
         self.theta.copy_from_slice(&self.trial);
         self.log_partition = value;
         Ok(())
     }
 
-    fn begin(&mut self, psi: &mut dyn LogPartition, start: Option<&[f64]>) -> Result<(), Failure> {
+    fn begin(&mut self, psi: &mut dyn LogPartition, start: Option<&[f64]>) -> Result<(), NoSolution> {
         let p = self.theta.len();
-        let (mut failure, mut singular) = (Failure::NoStart, 0);
+        let (mut failure, mut singular) = (NoSolution::NoStart, 0);
         for attempt in usize::from(start.is_none())..4 * p + 1000 {
             match start {
                 Some(start) if attempt == 0 => self.trial.copy_from_slice(start),
@@ -175,10 +186,10 @@ impl Solver {
             if !value.is_finite() {
                 continue;
             }
-            let Err(j) = self.move_to_trial(psi, value, RESOLVED) else { return Ok(()) };
+            let Err(pivot) = self.move_to_trial(psi, value, RESOLVED) else { return Ok(()) };
             // A clearly negative pivot means that the point is outside the domain, though Ψ is finite.
-            if self.factor[j * p + j].abs() <= RESOLVED * self.covariance[j * p + j] {
-                failure = Failure::Redundant(j);
+            if pivot.kept.abs() <= RESOLVED * pivot.variance {
+                failure = NoSolution::Redundant(pivot.index);
                 singular += 1;
                 if singular == 4 {
                     break;
@@ -189,13 +200,13 @@ impl Solver {
     }
 
     /// The failure in the words of the model's statistics.
-    pub fn explain(&self, failure: Failure, names: &[String]) -> FamilyError {
+    pub fn explain(&self, failure: NoSolution, names: &[String]) -> FamilyError {
         let name = |index| name_or(names, index, "statistic");
         match failure {
-            Failure::NoStart => FamilyError::NoStart,
-            Failure::Redundant(index) => FamilyError::Redundant { name: name(index) },
-            Failure::Unresolved(index) => FamilyError::NoEstimate { statistics: vec![name(index)] },
-            Failure::Diverged => {
+            NoSolution::NoStart => FamilyError::NoStart,
+            NoSolution::Redundant(index) => FamilyError::Redundant { name: name(index) },
+            NoSolution::Unresolved(index) => FamilyError::NoEstimate { statistics: vec![name(index)] },
+            NoSolution::Diverged => {
                 let sizes =
                     || self.step.iter().zip(&self.spreads).map(|(step, spread)| (step * spread).abs());
                 let largest = sizes().fold(0.0, f64::max);

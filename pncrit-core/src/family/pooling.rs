@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::{FamilyError, table};
 use crate::Error;
-use crate::report::{Options, Report, sample_size};
+use crate::observations::sample_size;
+use crate::report::{Options, Report};
 
 /// Ordered categories after pooling.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]

@@ -7,9 +7,9 @@ use nalgebra::DMatrix;
 use super::FamilyError;
 use super::cumulants::{contracted_with, is_one_matrix_twice};
 use super::model::Family;
-use super::sample::{MAX_PARAMETERS, too_many_parameters};
-use crate::Error;
+use super::sample::check_statistics;
 use crate::calculus::Tape;
+use crate::error::{Error, check_length};
 use crate::expansion::Frame;
 use crate::expansion::corollary1::terms;
 use crate::tensor::{Pairing, Symmetry, Tensor, Workspace};
@@ -51,14 +51,8 @@ impl Population {
     ) -> Result<terms::Outputs<f64>, Error> {
         let (p, expected) =
             (theta.len(), model.dimension().or(covariance.sizes().first().copied()).unwrap_or(0));
-        match p {
-            _ if p != expected => {
-                return Err(Error::LengthMismatch { what: "θ".into(), expected, found: p });
-            }
-            0 => return Err(FamilyError::NoStatistics.into()),
-            1..=MAX_PARAMETERS => {}
-            _ => return Err(too_many_parameters(p)),
-        }
+        check_length("θ", p, expected)?;
+        check_statistics(p)?;
         if !(model.in_domain(theta)
             && self.tape.record(theta, |theta| model.differentiable_log_partition(theta)).is_finite())
         {

@@ -8,10 +8,11 @@ use smallvec::SmallVec;
 
 use super::FamilyError;
 use super::model::{Statistics, name_or};
-use crate::Error;
+use crate::error::{Error, check_limit};
 use crate::expansion::Sample;
 use crate::expansion::sample::View;
-use crate::report::{Fingerprint, sample_size};
+use crate::observations::{Fingerprint, sample_size};
+use crate::tensor::pass::Blocks;
 
 /// The most statistics that a family may have. Two tensors of p³/6 numbers then take 0.9 GB.
 pub const MAX_PARAMETERS: usize = 700;
@@ -23,12 +24,16 @@ const MAX_STORED: usize = 1 << 22;
 /// Rows in one block of the first pass, where statistics are not stored.
 const BLOCK: usize = 256;
 
-pub(crate) fn too_many_parameters(p: usize) -> Error {
-    Error::TooLarge { what: "the number of statistics", size: p as u64, limit: MAX_PARAMETERS as u64 }
+pub(crate) fn check_statistics(p: usize) -> Result<(), Error> {
+    if p == 0 {
+        Err(FamilyError::NoStatistics.into())
+    } else {
+        check_limit("the number of statistics", p, MAX_PARAMETERS)
+    }
 }
 
 /// Rows that lie in a model's support, with valid weights. Rows of weight 0 count as absent.
-pub(crate) struct Rows<'a, R> {
+pub(crate) struct CheckedRows<'a, R> {
     data: &'a [R],
     pub weights: Option<&'a [f64]>,
     pub n: u64,
@@ -36,7 +41,7 @@ pub(crate) struct Rows<'a, R> {
     pub fingerprint: Option<Fingerprint>,
 }
 
-impl<'a, R> Rows<'a, R> {
+impl<'a, R> CheckedRows<'a, R> {
     /// `dimension` is the number of statistics, where it is known beforehand.
     pub fn check<M: Statistics>(
         model: &M,
@@ -64,12 +69,10 @@ impl<'a, R> Rows<'a, R> {
         rows.fingerprint = numeric.then_some(fingerprint);
         let count = |(x, _)| model.statistics(x).into_iter().take(MAX_PARAMETERS << 10).count();
         rows.p = dimension.or_else(|| rows.iter().next().map(count)).unwrap_or(0);
-        match rows.p {
-            0 => Err(FamilyError::NoStatistics.into()),
-            p if n <= p as u64 => Err(Error::TooFewRows { n, p }),
-            p if p > MAX_PARAMETERS => Err(too_many_parameters(p)),
-            _ => Ok(rows),
+        if n <= rows.p as u64 {
+            return Err(Error::TooFewRows { n, p: rows.p });
         }
+        check_statistics(rows.p).map(|()| rows)
     }
 
     #[inline]
@@ -98,7 +101,8 @@ impl<'a, R> Rows<'a, R> {
             0.0 => 0.0,
             weight => weight * term(self.data[row].borrow()),
         };
-        let total: f64 = blocks(self.data.len(), BLOCK).map(|block| block.map(of_row).sum::<f64>()).sum();
+        let total: f64 =
+            Blocks::new(0..self.data.len(), BLOCK).map(|block| block.map(of_row).sum::<f64>()).sum();
         match (!total.is_finite())
             .then(|| (0..self.data.len()).find(|&row| !of_row(row).is_finite()))
             .flatten()
@@ -158,11 +162,7 @@ fn refusal<M: Statistics>(model: &M, row: usize, x: &M::Observation) -> Error {
     Error::OutsideSupport { model: model.name(), row, value }
 }
 
-fn blocks(rows: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..rows).step_by(size).map(move |start| start..rows.min(start + size))
-}
-
-/// [`Rows::evaluate`] for one model, without the types.
+/// [`CheckedRows::evaluate`] for one model, without the types.
 pub(crate) type Evaluate<'a> = dyn Fn(Range<usize>, &mut [f64], usize) -> Result<(), Error> + Sync + 'a;
 
 /// The statistics of a sample, which are finite and vary, and their mean.
@@ -177,11 +177,11 @@ pub(crate) struct Observed<'a> {
 
 impl<'a> Observed<'a> {
     pub fn new<R>(
-        rows: &Rows<'a, R>,
+        rows: &CheckedRows<'a, R>,
         evaluate: &'a Evaluate<'a>,
         names: &dyn Fn() -> Vec<String>,
     ) -> Result<Self, Error> {
-        let Rows { weights, n, p, .. } = *rows;
+        let CheckedRows { weights, n, p, .. } = *rows;
         Self { evaluate, weights, rows: rows.data.len(), n, mean: vec![0.0; p], stored: None }.summed(names)
     }
 
@@ -195,7 +195,7 @@ impl<'a> Observed<'a> {
         let is_stored = self.rows * p <= MAX_STORED;
         let size = if is_stored { self.rows } else { BLOCK };
         let (mut columns, mut varies) = (vec![0.0; size * p], false);
-        for block in blocks(self.rows, size) {
+        for block in Blocks::new(0..self.rows, size) {
             (self.evaluate)(block.clone(), &mut columns, block.len())?;
             let weights = self.weights.map(|weights| &weights[block.clone()]);
             for (j, column) in columns.chunks(block.len()).take(p).enumerate() {

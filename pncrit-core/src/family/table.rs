@@ -2,7 +2,8 @@
 
 use crate::Error;
 use crate::expansion::Divergence;
-use crate::report::{Estimate, Fingerprint, Influence, Options, Parameter, Report, sample_size};
+use crate::observations::sample_size;
+use crate::report::{Estimate, Fingerprint, Influence, Options, Parameter, Report};
 
 /// How many empty cells a warning names.
 const NAMED_EMPTY_CELLS: usize = 5;

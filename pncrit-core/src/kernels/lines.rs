@@ -118,6 +118,12 @@ fn add_product_with<S: Simd, T: Real, const N: usize>(simd: S, result: &mut [T],
     }
 }
 
+/// The inner product over the length of `a`.
+#[inline]
+pub fn inner<T: Real>(a: &[T], b: &[T]) -> T {
+    dot(a.len(), [a, b])
+}
+
 /// Adds `scale` times `x` to `y`.
 #[inline(always)]
 pub fn axpy<T: Real>(scale: T, x: &[T], y: &mut [T]) {

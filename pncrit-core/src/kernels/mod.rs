@@ -11,7 +11,7 @@ mod product;
 mod real;
 
 pub use buffer::Buffer;
-pub use lines::{Sum, Ties, add_product, all_finite, axpy, dot};
+pub use lines::{Sum, Ties, add_product, all_finite, axpy, dot, inner};
 pub use moment::{BLOCK_STEP, MAX_BLOCK, Precision};
 pub use offsets::{count, embedding, identity, packed, unordered, unpack};
 pub use real::{Real, vectorize, vectorize_with};

@@ -1,8 +1,8 @@
 //! Why a regression or a log-density could not be fitted.
 
 use super::Support;
-use super::newton::Stall;
-use crate::Error;
+use crate::error::{Error, check_limit};
+use crate::fitting::newton::Stall;
 
 /// Why a regression or a log-density could not be fitted.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -154,10 +154,6 @@ pub(super) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-pub(super) fn check_length(what: &str, found: usize, expected: usize) -> Result<(), Error> {
-    if found == expected { Ok(()) } else { Err(Error::LengthMismatch { what: what.into(), expected, found }) }
-}
-
 pub(super) fn check_finite(name: &str, values: &[f64]) -> Result<(), Error> {
     match values.iter().position(|value| !value.is_finite()) {
         Some(row) => Err(Error::NotFinite { what: format!("`{name}`"), row, value: values[row] }),
@@ -166,11 +162,9 @@ pub(super) fn check_finite(name: &str, values: &[f64]) -> Result<(), Error> {
 }
 
 pub(super) fn check_parameters(p: usize, limit: usize) -> Result<(), Error> {
-    match p {
-        0 => Err(LikelihoodError::NoParameters.into()),
-        _ if p > limit => {
-            Err(Error::TooLarge { what: "the number of parameters", size: p as u64, limit: limit as u64 })
-        }
-        _ => Ok(()),
+    if p == 0 {
+        Err(LikelihoodError::NoParameters.into())
+    } else {
+        check_limit("the number of parameters", p, limit)
     }
 }

@@ -1,13 +1,8 @@
 //! Theorem 1 in practice: regressions, and models given by any log-density.
 
-mod cholesky;
 pub(crate) mod density;
 mod error;
-pub(crate) mod newton;
-pub(crate) mod passes;
 pub(crate) mod quadrature;
-pub(crate) mod random;
-pub(crate) mod refit;
 pub(crate) mod regression;
 mod sandwich;
 mod support;

@@ -3,8 +3,8 @@
 use nalgebra::DMatrix;
 
 use crate::Error;
-use crate::expansion::Frame;
-use crate::report::Influence;
+use crate::expansion::{Frame, Influence};
+use crate::fitting::invert_information;
 use crate::tensor::{Symmetry, Tensor, TensorError};
 
 /// With A the inverse of Gt, c1 = ½ tr(A G A Gs). A row with score s, observed information H and
@@ -34,8 +34,7 @@ impl Sandwich {
         scores: DMatrix<f64>,
         expected: Option<DMatrix<f64>>,
     ) -> Result<Self, Error> {
-        let overflow = || Error::Overflow { what: "the inverse of the information".into() };
-        let inverse = invert(&observed).ok_or_else(overflow)?;
+        let inverse = invert_information(observed.clone())?;
         let covariance = &inverse * &scores * &inverse;
         let (score_weight, curvature_weight) = match &expected {
             None => (inverse.clone(), &covariance * 2.0),
@@ -57,11 +56,6 @@ impl Sandwich {
     pub fn effective_parameters(&self) -> f64 {
         self.inverse.dot(&self.scores)
     }
-}
-
-fn invert(matrix: &DMatrix<f64>) -> Option<DMatrix<f64>> {
-    let inverse = matrix.clone().cholesky()?.inverse();
-    inverse.iter().all(|entry| entry.is_finite()).then_some(inverse)
 }
 
 /// A symmetric matrix such as Gs, in the whitened frame.

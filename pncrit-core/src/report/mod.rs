@@ -3,13 +3,14 @@
 mod comparison;
 mod criterion;
 mod display;
-mod sample;
 mod summary;
 mod verdict;
 
 pub use comparison::{Comparison, ComparisonError, compare};
 pub use criterion::{Criterion, Threshold, bayes_error_bound, expansion_is_trusted};
-pub(crate) use sample::sample_size;
-pub use sample::{Fingerprint, Numbers};
-pub use summary::{Estimate, Options, Parameter, Report};
-pub use verdict::{Influence, Verdict};
+pub(crate) use summary::Estimate;
+pub use summary::{Options, Parameter, Report};
+pub use verdict::Verdict;
+
+pub use crate::expansion::influence::Influence;
+pub use crate::observations::{Fingerprint, Numbers};

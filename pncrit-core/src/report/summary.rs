@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Criterion, Fingerprint, Influence, Threshold, Verdict, bayes_error_bound, expansion_is_trusted};
 use crate::Error;
-use crate::expansion::Divergence;
+use crate::expansion::{Divergence, Expansion};
 
 /// The settings that every kind of model shares.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,7 +46,7 @@ pub struct Parameter {
 
 /// What fitting a model yields, before any criterion is applied. Fields are as in [`Report`].
 #[derive(Clone, Debug, Default)]
-pub struct Estimate {
+pub(crate) struct Estimate {
     /// The model's name.
     pub model: String,
     /// The number of observations.
@@ -75,6 +75,15 @@ pub struct Estimate {
     pub warnings: Vec<String>,
     /// Which rows were used.
     pub fingerprint: Option<Fingerprint>,
+}
+
+impl Estimate {
+    /// The figures that follow from the expansion of an exponential family.
+    pub fn of_family(n: u64, expansion: &Expansion) -> Self {
+        let Expansion { divergence, c1, c2, risk_mc_se, influence, ref frame } = *expansion;
+        let (p, effective_parameters) = (frame.directions().ncols(), 2.0 * c1);
+        Self { n, p, divergence, c1, c2, effective_parameters, influence, risk_mc_se, ..Self::default() }
+    }
 }
 
 /// Whether a sample is large enough for a model, with the figures behind the answer. It prints for
@@ -145,7 +154,7 @@ impl Report {
     ///
     /// # Errors
     /// If `alpha` is out of range, n is 0 or a figure is not finite.
-    pub fn new(estimate: Estimate, options: &Options) -> Result<Self, Error> {
+    pub(crate) fn new(estimate: Estimate, options: &Options) -> Result<Self, Error> {
         let criterion = options.criterion()?;
         let Estimate { n, p, c1, c2, log_likelihood, effective_parameters, .. } = estimate;
         if n == 0 {

@@ -44,24 +44,27 @@ impl fmt::Display for Verdict {
     }
 }
 
-/// The spread over the rows of their influence on c1, by the infinitesimal jackknife. In a table c1
-/// is constant, and the influence is on c2/n.
-#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Influence {
-    /// The variance of the influence values: n times the sampling variance of c1.
-    pub variance: f64,
-    /// Their standardised third moment.
-    pub skewness: f64,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::{Estimate, Options};
 
-impl Influence {
-    /// From the means over the rows of the influence values, their squares and their cubes.
-    pub fn from_moments(mean: f64, square: f64, cube: f64) -> Self {
-        let variance = square - mean * mean;
-        let cubed_spread = variance * variance.sqrt();
-        if variance <= 0.0 || cubed_spread == 0.0 {
-            return Self::default();
-        }
-        Self { variance, skewness: (cube - mean * (3.0 * variance + mean * mean)) / cubed_spread }
+    fn report(n: u64, c2: f64, risk_mc_se: f64) -> Report {
+        Report::new(Estimate { n, c1: 1.0, c2, risk_mc_se, ..Estimate::default() }, &Options::default())
+            .unwrap()
+    }
+
+    #[test]
+    fn verdicts() {
+        assert_eq!(report(100, 0.0, 0.001).verdict, Verdict::Sufficient);
+        assert_eq!(report(51, 0.0, 0.001).verdict, Verdict::Borderline);
+        assert_eq!(report(25, 0.0, 0.001).verdict, Verdict::Insufficient);
+        // A negative second term must not let a tiny sample pass.
+        let tiny = report(5, -5.0, 0.0);
+        assert_eq!(
+            (tiny.verdict, tiny.meets_criterion, tiny.bayes_error_bound),
+            (Verdict::Insufficient, false, None)
+        );
+        assert_eq!((tiny.risk_at(9), tiny.risk_at(10)), (None, Some(0.05)));
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::calculus::Jet;
 use crate::family::Family;
-use crate::likelihood::passes::{BLOCK, Lane, across, for_rows, leading};
+use crate::fitting::passes::{BLOCK, Lane, across, for_rows, leading};
 
 /// The same for every sample, so that none depends on which others are beside it.
 const STEPS: usize = 5;
@@ -34,7 +34,7 @@ impl<M: Family> Vectorised for M {
 }
 
 /// One lane for each sample. A single parameter is treated as the first of two.
-pub(super) struct Batch {
+pub(super) struct SideBySide {
     /// Each sample's mean statistics, less the population's.
     pub scores: [Lane; 2],
     pub theta: [Lane; 2],
@@ -45,7 +45,7 @@ pub(super) struct Batch {
     gain: Lane,
 }
 
-impl Batch {
+impl SideBySide {
     pub fn new() -> Box<Self> {
         let lane = [0.0; BLOCK];
         Box::new(Self {

@@ -2,18 +2,19 @@
 
 use nalgebra::DMatrix;
 
-use super::batch::{Batch, Vectorised};
+use super::batch::{SideBySide, Vectorised};
 use crate::Error;
 use crate::calculus::{Tape, Variable};
 use crate::expansion::Divergence;
 use crate::family::Family;
-use crate::likelihood::newton::Objective;
-use crate::likelihood::passes::{BLOCK, across};
-use crate::likelihood::random::{Random, RowSampler, stream};
-use crate::likelihood::refit::{Outcome, Refit, Refitter, one_by_one, tolerance};
+use crate::fitting::invert_information;
+use crate::fitting::newton::Objective;
+use crate::fitting::passes::{BLOCK, across};
+use crate::fitting::random::{Random, RowSampler, stream};
+use crate::fitting::refit::{Outcome, Refit, Refitter, one_by_one, tolerance};
 
 /// A family's Ψ with its type erased.
-pub(super) trait LogPartition: Sync {
+pub(super) trait ErasedFamily: Sync {
     /// Writes Ψ′, the lower triangle of Ψ″ and last Ψ, which is NaN outside the domain.
     fn at(&self, tape: &mut Tape, theta: &[f64], out: &mut [f64]);
 
@@ -23,7 +24,7 @@ pub(super) trait LogPartition: Sync {
     }
 }
 
-impl<M: Family> LogPartition for M {
+impl<M: Family> ErasedFamily for M {
     fn at(&self, tape: &mut Tape, theta: &[f64], out: &mut [f64]) {
         let p = theta.len();
         out[p + p * p] = f64::NAN;
@@ -41,7 +42,7 @@ impl<M: Family> LogPartition for M {
 
 /// A family at the population's estimate.
 pub(super) struct Projection<'a> {
-    log_partition: &'a dyn LogPartition,
+    log_partition: &'a dyn ErasedFamily,
     best: Vec<f64>,
     /// What `log_partition` gives there.
     at_best: Vec<f64>,
@@ -53,7 +54,7 @@ pub(super) struct Projection<'a> {
 
 impl<'a> Projection<'a> {
     pub fn new(
-        log_partition: &'a dyn LogPartition,
+        log_partition: &'a dyn ErasedFamily,
         best: Vec<f64>,
         mut statistics: Vec<f64>,
         direction: Divergence,
@@ -65,10 +66,7 @@ impl<'a> Projection<'a> {
             .iter_mut()
             .zip(at_best[..p].iter().cycle())
             .for_each(|(statistic, mean)| *statistic -= mean);
-        let factor = DMatrix::from_row_slice(p, p, &at_best[p..p + p * p]).cholesky();
-        let inverse = factor
-            .ok_or_else(|| Error::Overflow { what: "the inverse of the information".into() })?
-            .inverse();
+        let inverse = invert_information(DMatrix::from_row_slice(p, p, &at_best[p..p + p * p]))?;
         Ok(Self { log_partition, best, at_best, inverse, statistics, direction })
     }
 
@@ -89,7 +87,7 @@ impl<'a> Projection<'a> {
             refitter: Refitter::new(&self.best, &self.inverse),
             sample,
             rows: Vec::new(),
-            batch: Batch::new(),
+            batch: SideBySide::new(),
         })
     }
 }
@@ -123,7 +121,7 @@ struct Resampler<'a> {
     refitter: Refitter<'a>,
     sample: MeanLikelihood<'a>,
     rows: Vec<u32>,
-    batch: Box<Batch>,
+    batch: Box<SideBySide>,
 }
 
 impl Resampler<'_> {

@@ -1,10 +1,12 @@
 //! Simulation studies: the true risk at several sample sizes, beside what the expansion predicts.
 
 mod batch;
+mod charts;
+mod csv;
+mod display;
 mod error;
 mod family;
 mod models;
-mod output;
 mod points;
 mod replicates;
 mod study;
@@ -18,5 +20,5 @@ pub use study::{MAX_REPLICATES, MAX_SAMPLE_SIZE, Study};
 pub use summary::{Quantile, Row, Summary};
 pub use truth::Truth;
 
-pub use crate::likelihood::random::Random;
-pub use crate::likelihood::refit::Failure;
+pub use crate::fitting::random::Random;
+pub use crate::fitting::refit::Failure;

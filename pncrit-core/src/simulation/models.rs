@@ -10,8 +10,8 @@ use super::truth::whole_weights;
 use super::{Replicates, Study, Truth};
 use crate::Error;
 use crate::family::{self, Family, Fit};
-use crate::likelihood::random::RowSampler;
-use crate::likelihood::refit::Population;
+use crate::fitting::random::RowSampler;
+use crate::fitting::refit::Population;
 use crate::likelihood::{Design, Likelihood, LikelihoodError, LogDensity, Observations, Regression};
 use crate::unnormalised::{self, Sampling, Unnormalised};
 

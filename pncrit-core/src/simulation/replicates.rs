@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::MergeError;
 use crate::expansion::Divergence;
-use crate::likelihood::refit::Outcome;
+use crate::fitting::refit::Outcome;
 
 /// What the expansion says of the truth.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,11 +34,19 @@ pub struct Prediction {
 /// ranges run on other machines can be brought together.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Replicates {
+    pub(super) format: Format,
     pub(super) prediction: Prediction,
     pub(super) seed: u64,
     pub(super) first: u64,
     /// For each sample size.
     pub(super) outcomes: Vec<(usize, Vec<Outcome>)>,
+}
+
+/// The version of what is saved, so that a later one can still read it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) enum Format {
+    #[serde(rename = "1")]
+    First,
 }
 
 impl Replicates {

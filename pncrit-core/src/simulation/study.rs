@@ -5,11 +5,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
 
+use super::replicates::Format;
 use super::{Prediction, Replicates};
-use crate::Error;
-use crate::likelihood::passes::BLOCK;
-use crate::likelihood::random::substream;
-use crate::likelihood::refit::{Outcome, Population};
+use crate::error::{Error, check_limit};
+use crate::fitting::passes::BLOCK;
+use crate::fitting::random::substream;
+use crate::fitting::refit::{Outcome, Population};
 use crate::report::{Options, Report};
 
 /// The most replicates in one run, over all its sample sizes. Each takes 24 bytes.
@@ -85,12 +86,7 @@ impl<'a> Study<'a> {
             _ if total > MAX_REPLICATES => {
                 Err(Error::TooLarge { what: "the number of replicates", size: total, limit: MAX_REPLICATES })
             }
-            _ if largest > MAX_SAMPLE_SIZE => Err(Error::TooLarge {
-                what: "the sample size",
-                size: largest as u64,
-                limit: MAX_SAMPLE_SIZE as u64,
-            }),
-            _ => Ok(total),
+            _ => check_limit("the sample size", largest, MAX_SAMPLE_SIZE).map(|()| total),
         }
     }
 
@@ -124,7 +120,13 @@ impl<'a> Study<'a> {
             parameters.into_iter().map(|parameter| (parameter.name, parameter.estimate)).collect();
         let prediction =
             Prediction { model, p, divergence, threshold, c1, c1_se: 0.0, c2, c2_se: 0.0, projection };
-        Ok(Replicates { prediction, seed: self.seed, first: self.replicates.start, outcomes })
+        Ok(Replicates {
+            format: Format::First,
+            prediction,
+            seed: self.seed,
+            first: self.replicates.start,
+            outcomes,
+        })
     }
 
     /// `run`, for a population of `drawn` rows that stands in for a sampler, if it does. `assess` fits

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::{Failure, Prediction, Replicates};
-use crate::likelihood::refit::Outcome;
+use crate::fitting::refit::Outcome;
 
 const PROBABILITIES: [f64; 5] = [0.05, 0.5, 0.9, 0.95, 0.99];
 

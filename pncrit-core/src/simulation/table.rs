@@ -3,8 +3,8 @@
 use rand_distr::{Binomial, Distribution};
 
 use crate::expansion::Divergence;
-use crate::likelihood::random::{Random, RowSampler};
-use crate::likelihood::refit::{Failure, Outcome, Refit};
+use crate::fitting::random::{Random, RowSampler};
+use crate::fitting::refit::{Failure, Outcome, Refit};
 
 /// For each cell that can occur: its probability, and the same given that no earlier cell occurs.
 pub(super) fn cells(weights: &[f64]) -> Vec<(f64, f64)> {

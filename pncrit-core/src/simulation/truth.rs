@@ -3,9 +3,9 @@
 use std::borrow::Borrow;
 
 use super::MAX_SAMPLE_SIZE;
-use crate::Error;
+use crate::error::{Error, check_limit};
 use crate::family::Statistics;
-use crate::likelihood::random::{Random, RowSampler, stream};
+use crate::fitting::random::{Random, RowSampler, stream};
 
 /// The most numbers that the statistics of a population may hold.
 const MAX_STATISTICS: usize = 1 << 28;
@@ -42,10 +42,7 @@ impl<T> Truth<T> {
     /// # Errors
     /// If `size` is above [`MAX_SAMPLE_SIZE`].
     pub fn sampler(size: usize, seed: u64, mut draw: impl FnMut(&mut Random) -> T) -> Result<Self, Error> {
-        if size > MAX_SAMPLE_SIZE {
-            let what = "the size of the population";
-            return Err(Error::TooLarge { what, size: size as u64, limit: MAX_SAMPLE_SIZE as u64 });
-        }
+        check_limit("the size of the population", size, MAX_SAMPLE_SIZE)?;
         let mut random = stream(seed, u64::MAX);
         Ok(Self { rows: (0..size).map(|_| draw(&mut random)).collect(), weights: None, is_drawn: true })
     }
@@ -65,10 +62,7 @@ impl<T> Truth<T> {
         T: Borrow<M::Observation>,
     {
         let size = self.rows.len() * p;
-        if size > MAX_STATISTICS {
-            let what = "the population's rows times its statistics";
-            return Err(Error::TooLarge { what, size: size as u64, limit: MAX_STATISTICS as u64 });
-        }
+        check_limit("the population's rows times its statistics", size, MAX_STATISTICS)?;
         let mut statistics = vec![0.0; size];
         for (index, (row, out)) in self.rows.iter().zip(statistics.chunks_mut(p)).enumerate() {
             if self.weights.as_ref().is_none_or(|weights| weights[index] > 0.0) {

@@ -24,8 +24,14 @@ const FEWEST_SEGMENTS: usize = 8;
 /// The ranges of rows in the blocks of a pass.
 #[derive(Clone)]
 pub struct Blocks {
-    pub(super) rows: Range<usize>,
-    pub(super) block: usize,
+    rows: Range<usize>,
+    block: usize,
+}
+
+impl Blocks {
+    pub(crate) fn new(rows: Range<usize>, block: usize) -> Self {
+        Self { rows, block }
+    }
 }
 
 impl Iterator for Blocks {

@@ -240,7 +240,7 @@ impl<T: Real, const N: usize> Source<'_, T, N> {
 
     /// The ranges of the blocks.
     pub fn blocks(&self, block: usize) -> Blocks {
-        Blocks { rows: 0..self.len(), block }
+        Blocks::new(0..self.len(), block)
     }
 
     /// Reads a block. Past its last row all is zero, so no later step needs to know where that is.

@@ -1,5 +1,6 @@
 //! The memory that formulas keep between calls.
 
+use std::cell::Cell;
 use std::fmt;
 use std::sync::atomic::AtomicU8;
 
@@ -62,6 +63,24 @@ impl<T: Real> Workspace<T> {
     fn add(&mut self, plan: usize) -> usize {
         self.plans.push(PlanMemory { plan, ..PlanMemory::default() });
         self.plans.len() - 1
+    }
+}
+
+impl Workspace {
+    /// Runs `work` for a model with `p` parameters. A small one gets a workspace that the thread keeps, since
+    /// its tables take longer to make than its formulas take to run.
+    pub(crate) fn for_model<R>(p: usize, work: impl FnOnce(&mut Self) -> R) -> R {
+        const KEPT_UP_TO: usize = 24;
+        thread_local! {
+            static KEPT: Cell<Workspace> = Cell::default();
+        }
+        if p > KEPT_UP_TO {
+            return work(&mut Self::new());
+        }
+        let mut workspace = KEPT.take();
+        let result = work(&mut workspace);
+        KEPT.set(workspace);
+        result
     }
 }
 

@@ -2,12 +2,11 @@
 
 use nalgebra::DMatrix;
 
-use super::expansion::Expansion;
 use super::scores::orthonormalise;
-use crate::Error;
+use crate::error::{Error, check_length};
 use crate::expansion::{DrawsOptions, Sample, draws};
-use crate::family::sample::too_many_parameters;
-use crate::family::{FamilyError, MAX_PARAMETERS, name_or};
+use crate::family::sample::check_statistics;
+use crate::family::{FamilyError, name_or};
 use crate::report::{Estimate, Options, Parameter, Report};
 use crate::tensor::Workspace;
 
@@ -38,16 +37,10 @@ fn assess_named(
 ) -> Result<Report, Error> {
     options.criterion()?;
     let (n, workspace) = (data.nrows() as u64, &mut Workspace::new());
-    if let Some(found) = [data.ncols(), draws.ncols()].into_iter().find(|&found| found != names.len()) {
-        return Err(Error::LengthMismatch {
-            what: "a row of statistics".into(),
-            expected: names.len(),
-            found,
-        });
+    for rows in [data, draws] {
+        check_length("a row of statistics", rows.ncols(), names.len())?;
     }
-    if names.len() > MAX_PARAMETERS {
-        return Err(too_many_parameters(names.len()));
-    }
+    check_statistics(names.len())?;
     let aliased = aliased(workspace, data, draws)?;
     let kept: Vec<usize> = (0..names.len()).filter(|j| !aliased.contains(j)).collect();
     match kept.len() {
@@ -66,15 +59,12 @@ fn assess_named(
         draws::expand(workspace, data, draws, &DrawsOptions { divergence, ..DrawsOptions::default() });
     let (found, framed) = outcome.map_err(|error| error.renumbered(&kept))?;
     let figures = [found.c1, found.c2, found.risk_se(n as f64)];
-    let Expansion { c1, c2, risk_mc_se, influence, variances } =
-        Expansion::new(workspace, &framed, found.frame.directions(), figures)?;
+    let expansion = framed.into_expansion(workspace, divergence, figures)?;
 
-    let parameters =
-        kept.iter().zip(&found.shift).zip(variances).map(|((&j, &estimate), variance)| Parameter {
-            name: format!("shift in {}", names[j]),
-            estimate,
-            robust_se: (variance / n as f64).sqrt(),
-        });
+    let errors = expansion.frame.standard_errors(None, n);
+    let parameters = kept.iter().zip(&found.shift).zip(errors).map(|((&j, &estimate), robust_se)| {
+        Parameter { name: format!("shift in {}", names[j]), estimate, robust_se }
+    });
     let warn = |&j| {
         format!(
             "{} was dropped: it is constant, or a linear function of earlier statistics.",
@@ -83,17 +73,9 @@ fn assess_named(
     };
     let estimate = Estimate {
         model: "exponential family, from draws".into(),
-        n,
-        p: kept.len(),
-        divergence,
-        c1,
-        c2,
-        effective_parameters: 2.0 * c1,
-        influence,
-        risk_mc_se,
         parameters: parameters.collect(),
         warnings: aliased.iter().map(warn).collect(),
-        ..Estimate::default()
+        ..Estimate::of_family(n, &expansion)
     };
     Report::new(estimate, options)
 }

@@ -3,15 +3,16 @@
 use std::borrow::Borrow;
 
 use super::atoms::Atoms;
-use super::expansion::{self, Expansion};
+use super::expansion;
 use super::fitted::Pool;
+use super::reference::{check_point, check_reference, log_reference};
 use super::scores::{Problem, orthonormalise};
-use super::{Fitted, Margin, Point, Sampling, Unnormalised, UnnormalisedError, exact, sampling};
+use super::{Fitted, Point, Sampling, Unnormalised, exact, sampling};
 use crate::Error;
 use crate::family::name_or;
 use crate::family::newton::{LogPartition, Solver};
-use crate::family::sample::{Observed, Rows};
-use crate::report::{Estimate, Options, Parameter, Report};
+use crate::family::sample::{CheckedRows, Observed};
+use crate::report::{Estimate, Fingerprint, Options, Parameter, Report};
 use crate::tensor::Workspace;
 
 /// The most rows kept as landmarks for grids and dispersed starts.
@@ -50,7 +51,7 @@ pub fn fit<'a, M: Unnormalised, R: Borrow<M::Observation> + Sync>(
             check_point(&margins, &coordinate_names, row, x.borrow().coordinates())?;
         }
     }
-    let rows = Rows::check(model, None, data, weights)?;
+    let rows = CheckedRows::check(model, None, data, weights)?;
     let names = model.statistic_names();
     let evaluate = |block, columns: &mut [f64], stride| rows.evaluate(model, block, columns, stride);
     let sample = Observed::new(&rows, &evaluate, &|| names.clone())?;
@@ -61,8 +62,8 @@ pub fn fit<'a, M: Unnormalised, R: Borrow<M::Observation> + Sync>(
     let problem = Problem { model, margins: &margins, names: &names, sample: &sample, landmarks, whitening };
 
     let log_reference: f64 = points().map(|(x, weight)| weight * log_reference(&margins, x)).sum();
-    let estimate = Estimate { model: model.name(), fingerprint: rows.fingerprint, ..Estimate::default() };
-    let (solution, report) = estimate_risk(&problem, estimate, log_reference, sampling, options)?;
+    let (solution, report) =
+        estimate_risk(&problem, model.name(), rows.fingerprint, log_reference, sampling, options)?;
     let theta = problem.natural(&solution.theta);
     let log_partition = solution.log_partition
         + theta.iter().zip(&sample.mean).map(|(theta, mean)| theta * mean).sum::<f64>();
@@ -93,7 +94,8 @@ pub(super) struct Solution {
 
 fn estimate_risk(
     problem: &Problem<'_>,
-    mut estimate: Estimate,
+    model: String,
+    fingerprint: Option<Fingerprint>,
     log_reference: f64,
     sampling: &Sampling<'_>,
     options: &Options,
@@ -108,6 +110,7 @@ fn estimate_risk(
             }
             None => sampling::fit(problem, sampling, divergence)?,
         };
+    let mut estimate = Estimate { model, fingerprint, ..Estimate::of_family(n, &expansion) };
     let precision = expansion.relative_error(n);
     if precision > sampling.precision {
         estimate.warnings.push(format!(
@@ -133,23 +136,15 @@ fn estimate_risk(
             fingerprint.add(&signature, 1);
         }
     }
-    let Expansion { c1, c2, risk_mc_se, influence, variances } = expansion;
-    let parameters = problem.natural(&solution.theta).into_iter().zip(variances).enumerate().map(
-        |(j, (estimate, variance))| Parameter {
+    let errors = expansion.frame.standard_errors(Some(&problem.whitening.transpose()), n);
+    let parameters = problem.natural(&solution.theta).into_iter().zip(errors).enumerate().map(
+        |(j, (estimate, robust_se))| Parameter {
             name: name_or(problem.names, j, "parameter"),
             estimate,
-            robust_se: (variance / n as f64).sqrt(),
+            robust_se,
         },
     );
     let estimate = Estimate {
-        n,
-        p: problem.p(),
-        divergence,
-        c1,
-        c2,
-        effective_parameters: 2.0 * c1,
-        influence,
-        risk_mc_se,
         log_likelihood: Some(log_likelihood),
         log_likelihood_mc_se: n as f64 * solution.log_partition_se.hypot(loss_se),
         parameters: parameters.collect(),
@@ -169,48 +164,4 @@ pub(super) fn solve(
     solver.solve(atoms, mean, Some(start)).map_err(|failure| solver.explain(failure, problem.names))?;
     atoms.value(&solver.theta);
     Ok(solver)
-}
-
-pub(super) fn log_reference(margins: &[Margin], x: &[f64]) -> f64 {
-    margins.iter().zip(x).map(|(margin, &value)| margin.log_density(value)).sum()
-}
-
-pub(super) fn check_reference(
-    margins: &[Margin],
-    names: &[String],
-    length: Option<usize>,
-) -> Result<(), Error> {
-    let expected = length.unwrap_or(margins.len()).max(1);
-    if margins.len() != expected {
-        return Err(Error::LengthMismatch {
-            what: "the list of margins".into(),
-            expected,
-            found: margins.len(),
-        });
-    }
-    Ok(margins
-        .iter()
-        .enumerate()
-        .try_for_each(|(j, margin)| margin.check(|| name_or(names, j, "coordinate")))?)
-}
-
-pub(super) fn check_point(margins: &[Margin], names: &[String], row: usize, x: &[f64]) -> Result<(), Error> {
-    if x.len() != margins.len() {
-        return Err(Error::LengthMismatch {
-            what: format!("row {row}"),
-            expected: margins.len(),
-            found: x.len(),
-        });
-    }
-    let Some(j) = margins.iter().zip(x).position(|(margin, &value)| !margin.contains(value)) else {
-        return Ok(());
-    };
-    let (name, value) = (name_or(names, j, "coordinate"), x[j]);
-    Err(match value.is_finite() {
-        true => {
-            UnnormalisedError::OutsideReference { name, row, value, support: margins[j].describe_support() }
-                .into()
-        }
-        false => Error::NotFinite { what: name, row, value },
-    })
 }

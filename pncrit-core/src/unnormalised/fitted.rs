@@ -3,11 +3,11 @@
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::fit::{check_point, log_reference};
 use super::model::Density;
+use super::reference::{check_point, log_reference};
 use super::sampling::{Chain, Kernel, Proposal, stream};
 use super::{Margin, Sampler, UnnormalisedError};
-use crate::Error;
+use crate::error::{Error, check_length, check_limit};
 use crate::report::Report;
 
 /// Sweeps that turn a point of the pool, which already follows the model, into a fresh draw.
@@ -114,13 +114,7 @@ impl Fitted<'_> {
     ) -> Result<Vec<Vec<f64>>, Error> {
         self.check_length(given.len())?;
         let size = count.saturating_mul(given.len() + DRAW_OVERHEAD);
-        if size > MAX_DRAWN {
-            return Err(Error::TooLarge {
-                what: "the memory for the draws, in 8-byte numbers,",
-                size: size as u64,
-                limit: MAX_DRAWN as u64,
-            });
-        }
+        check_limit("the memory for the draws, in 8-byte numbers,", size, MAX_DRAWN)?;
         let start = |index: usize| -> Vec<f64> {
             given
                 .iter()
@@ -158,12 +152,7 @@ impl Fitted<'_> {
     }
 
     fn check_length(&self, found: usize) -> Result<(), Error> {
-        let expected = self.margins.len();
-        if found == expected {
-            Ok(())
-        } else {
-            Err(Error::LengthMismatch { what: "the point".into(), expected, found })
-        }
+        check_length("the point", found, self.margins.len())
     }
 }
 

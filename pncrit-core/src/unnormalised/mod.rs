@@ -14,10 +14,11 @@ mod margin;
 mod model;
 mod points;
 mod recipe;
+mod reference;
 mod sampling;
 mod scores;
 
-pub use crate::likelihood::random::Random;
+pub use crate::fitting::random::Random;
 pub use error::UnnormalisedError;
 pub use external::assess_draws;
 pub use fit::{assess, fit};

@@ -8,7 +8,8 @@ use super::{Margin, UnnormalisedError};
 use crate::Error;
 use crate::family::name_or;
 use crate::family::sample::Observed;
-use crate::kernels::Kernels;
+use crate::fitting::cholesky::Cholesky;
+use crate::kernels::{Kernels, inner};
 
 /// A statistic that keeps less of its variance, given the earlier ones, is a linear function of them.
 const COLLINEAR: f64 = 1e-13;
@@ -81,19 +82,18 @@ impl Problem<'_> {
 /// listed: whether that is a fault depends on the model.
 pub(super) fn orthonormalise(covariance: &DMatrix<f64>) -> (DMatrix<f64>, Vec<usize>) {
     let p = covariance.nrows();
-    let (mut basis, mut dependent) = (DMatrix::zeros(p, p), Vec::new());
+    let (mut factor, mut dependent) = (Cholesky::with_capacity(p), Vec::new());
     for j in 0..p {
-        let mut shared = basis.columns(0, j).tr_mul(&covariance.column(j));
+        let (mut shared, variance) = (covariance.as_slice()[j * p..][..j].to_vec(), covariance[(j, j)]);
+        factor.whiten(&mut shared);
         dependent.iter().for_each(|&earlier| shared[earlier] = 0.0);
-        let (variance, left) = (covariance[(j, j)], covariance[(j, j)] - shared.norm_squared());
+        let left = variance - inner(&shared, &shared);
         if left > COLLINEAR * variance {
-            let projection = basis.columns(0, j) * shared;
-            basis.set_column(j, &(projection / -left.sqrt()));
-            basis[(j, j)] = left.sqrt().recip();
+            factor.push(&shared, left);
         } else {
             dependent.push(j);
-            basis[(j, j)] = if variance > 0.0 { variance.sqrt().recip() } else { 1.0 };
+            factor.push(&vec![0.0; j], if variance > 0.0 { variance } else { 1.0 });
         }
     }
-    (basis.transpose(), dependent)
+    (factor.whitening().transpose(), dependent)
 }

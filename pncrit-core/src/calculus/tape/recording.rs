@@ -62,8 +62,6 @@ impl Variable {
 }
 
 impl Algebra for Variable {
-    const ORDER: usize = 4;
-
     #[inline]
     fn constant(value: f64) -> Self {
         Self { value, slope: 0.0, place: CONSTANT }

@@ -8,8 +8,9 @@ use smallvec::SmallVec;
 
 use super::mean_of;
 use crate::calculus::eliminate;
-use crate::family::cholesky::{cholesky, solve_lower};
-use crate::family::{FamilyError, MAX_PARAMETERS};
+use crate::family::FamilyError;
+use crate::family::sample::check_statistics;
+use crate::fitting::cholesky::Cholesky;
 use crate::{Error, pn_model};
 
 /// A variable that keeps less of its variance, given the earlier ones, is a linear function of them.
@@ -64,24 +65,22 @@ impl Normal {
 #[derive(Clone, Debug)]
 struct Standardiser {
     centre: Vec<f64>,
-    /// L, lower triangular and row-major.
-    factor: Vec<f64>,
+    factor: Cholesky,
     /// The logarithm of the standard normal density at 0, in the units of x.
     log_peak: f64,
 }
 
 impl Standardiser {
     /// Fails with the index of the first variable that the earlier ones determine.
-    fn new(centre: Vec<f64>, mut covariance: Vec<f64>) -> Result<Self, usize> {
-        let d = centre.len();
-        cholesky(&mut covariance, d, COLLINEAR)?;
-        let log_peak = -(0..d).map(|i| (TAU.sqrt() * covariance[i * d + i]).ln()).sum::<f64>();
-        Ok(Self { centre, factor: covariance, log_peak })
+    fn new(centre: Vec<f64>, covariance: &[f64]) -> Result<Self, usize> {
+        let factor = Cholesky::of(covariance, COLLINEAR)?;
+        let log_peak = -0.5 * (centre.len() as f64 * TAU.ln() + factor.log_determinant());
+        Ok(Self { centre, factor, log_peak })
     }
 
     fn apply(&self, x: &[f64]) -> SmallVec<[f64; 16]> {
         let mut z: SmallVec<_> = x.iter().zip(&self.centre).map(|(x, centre)| x - centre).collect();
-        solve_lower(&self.factor, &mut z);
+        self.factor.whiten(&mut z);
         z
     }
 }
@@ -156,7 +155,7 @@ impl MultivariateNormal {
         let row = |i: usize| (d + 1 + i) * size;
         let mut matrix = self.bordered(theta, size);
         for (i, j) in lower_triangle(d) {
-            matrix[row(i) + j] = map.map_or(f64::from(i == j), |it| it.factor[i * d + j]);
+            matrix[row(i) + j] = map.map_or(f64::from(i == j), |it| it.factor.row(i)[j]);
         }
         eliminate(&mut matrix, size, d);
         let means = (0..d).map(|i| map.map_or(0.0, |it| it.centre[i]) - matrix[row(i) + d]);
@@ -196,7 +195,7 @@ impl MultivariateNormal {
         let redundant = |j: usize| FamilyError::Redundant { name: self.names[j].clone() };
         Ok(Self {
             names: self.names.clone(),
-            standardiser: Some(Standardiser::new(centre, covariance).map_err(redundant)?),
+            standardiser: Some(Standardiser::new(centre, &covariance).map_err(redundant)?),
         })
     }
 }
@@ -217,15 +216,12 @@ impl Quadratic {
     /// Unless Q is symmetric and positive definite.
     pub fn new(hessian: &DMatrix<f64>) -> Result<Self, Error> {
         let d = hessian.nrows();
-        if d > MAX_PARAMETERS {
-            return Err(crate::family::sample::too_many_parameters(d));
-        }
+        check_statistics(d)?;
         let mirrored = |(i, j): (usize, usize)| {
             (hessian[(i, j)] - hessian[(j, i)]).abs() <= 1e-12 * (hessian[(i, i)] * hessian[(j, j)]).sqrt()
         };
         let symmetric = hessian.is_square() && lower_triangle(d).all(mirrored);
-        let standardiser =
-            symmetric.then(|| Standardiser::new(vec![0.0; d], hessian.as_slice().to_vec()).ok());
+        let standardiser = symmetric.then(|| Standardiser::new(vec![0.0; d], hessian.as_slice()).ok());
         Ok(Self { standardiser: standardiser.flatten().ok_or(FamilyError::NotACovariance)? })
     }
 
@@ -242,8 +238,9 @@ impl Quadratic {
         x.len() == self.standardiser.centre.len()
     }
     fn parameters(&self, theta: &[f64]) -> Vec<f64> {
-        let rows = self.standardiser.factor.chunks(theta.len()).zip(&self.standardiser.centre).enumerate();
-        rows.map(|(i, (row, centre))| centre + row[..=i].iter().zip(theta).map(|(l, t)| l * t).sum::<f64>())
+        let Standardiser { centre, factor, .. } = &self.standardiser;
+        (0..theta.len())
+            .map(|i| centre[i] + factor.row(i).iter().zip(theta).map(|(l, t)| l * t).sum::<f64>())
             .collect()
     }
     fn parameter_names(&self) -> impl Iterator<Item = String> {

@@ -4,13 +4,13 @@ use std::sync::Mutex;
 
 use nalgebra::DMatrix;
 
-use super::fit::{Sample, Scratch};
-use super::model::{At, Rows};
+use super::fit::{Scratch, WeightedRows};
+use super::model::{At, ErasedDensity};
 use crate::calculus::{Jet, Number};
 use crate::expansion::Divergence;
 use crate::family::name_or;
-use crate::kernels::axpy;
-use crate::likelihood::passes::{Pass, dot};
+use crate::fitting::passes::Pass;
+use crate::kernels::{axpy, inner};
 use crate::likelihood::quadrature::{Integrand, Quadrature};
 use crate::likelihood::{LikelihoodError, divergence_integrand};
 
@@ -19,7 +19,7 @@ const NODES_IN_A_SUM: usize = 128;
 
 /// A model at its estimate, and the frame in which Gt = I and G is diagonal.
 pub(super) struct Context<'a> {
-    pub sample: Sample<'a>,
+    pub sample: WeightedRows<'a>,
     pub theta: &'a [f64],
     pub names: &'a [String],
     pub direction: Divergence,
@@ -33,7 +33,7 @@ pub(super) struct Context<'a> {
 
 /// One of several independent sets of draws.
 #[derive(Clone, Copy)]
-pub(super) struct Batch {
+pub(super) struct DrawBatch {
     pub seed: u64,
     pub index: u64,
     pub draws: usize,
@@ -87,7 +87,7 @@ struct Sums<'s> {
 
 impl<'s> Sums<'s> {
     fn length(p: usize) -> usize {
-        2 * p + p * p + p * (p + 1) * (p + 2) / 6 + 1
+        2 * p + p * p + crate::kernels::count(p, 3) + 1
     }
 
     fn of(p: usize, all: &'s mut [f64]) -> Self {
@@ -101,8 +101,8 @@ impl<'s> Sums<'s> {
 
 impl Context<'_> {
     /// The exact expectations, or their estimates from a batch of draws.
-    pub fn expect(&self, batch: Option<Batch>) -> Result<Expected, LikelihoodError> {
-        let (Sample { model, rows, shares }, p) = (self.sample, self.theta.len());
+    pub fn expect(&self, batch: Option<DrawBatch>) -> Result<Expected, LikelihoodError> {
+        let (WeightedRows { model, rows, shares }, p) = (self.sample, self.theta.len());
         // Without predictors, every row has the same expectations. Draws are then split into equal groups.
         let groups = match batch {
             _ if model.is_conditional() => rows.len(),
@@ -125,10 +125,10 @@ impl Context<'_> {
             let (mut sums, mut probe) = (Sums::of(p, totals), Probe::new(self));
             for (group, trace) in groups.zip(traces) {
                 let (row, share) = group_of(group);
-                if let Some(Batch { seed, index, .. }) = batch {
+                if let Some(DrawBatch { seed, index, .. }) = batch {
                     let (count, seed) = (
                         draws_of(share),
-                        crate::likelihood::random::substream(seed, index << 32 | group as u64),
+                        crate::fitting::random::substream(seed, index << 32 | group as u64),
                     );
                     let draw = |index| {
                         (At::Draw { seed, index: index as u64, theta: self.theta }, (count as f64).recip())
@@ -201,9 +201,9 @@ impl Context<'_> {
             image
                 .iter_mut()
                 .zip(self.covariance.as_slice().chunks(p))
-                .for_each(|(out, row)| *out = dot(row, score));
+                .for_each(|(out, row)| *out = inner(row, score));
             axpy(share * weight, score, sums.score);
-            axpy(share * weight * dot(image, score), score, sums.slope);
+            axpy(share * weight * inner(image, score), score, sums.slope);
             scratch.tape.hessian_times(image, product);
             axpy(2.0 * share * weight, product, sums.slope);
         }
@@ -218,7 +218,7 @@ impl Context<'_> {
             });
             scratch.hessian();
             axpy(share, &scratch.matrix, sums.information);
-            trace += dot(&scratch.matrix, self.covariance.as_slice());
+            trace += inner(&scratch.matrix, self.covariance.as_slice());
             *sums.fourth -=
                 share * scratch.tape.third_and_fourth(self.axes.as_slice(), self.variances, third);
             axpy(-share, third, sums.third);
@@ -229,7 +229,7 @@ impl Context<'_> {
 
 /// Guides the quadrature with the derivatives along one line that is special to no model.
 struct Probe<'a> {
-    model: &'a dyn Rows,
+    model: &'a dyn ErasedDensity,
     row: usize,
     direction: Divergence,
     plain: Vec<Number<f64>>,

@@ -2,21 +2,21 @@
 
 use nalgebra::{DMatrix, DVector, DVectorView, SymmetricEigen};
 
-use super::fit::{MeanLikelihood, Sample, Scratch};
+use super::fit::{MeanLikelihood, Scratch, WeightedRows};
 use super::model::At;
-use crate::kernels::axpy;
-use crate::likelihood::newton::Objective;
-use crate::likelihood::passes::{BLOCK, dot};
+use crate::fitting::newton::Objective;
+use crate::fitting::passes::BLOCK;
+use crate::kernels::{axpy, count, inner, unordered};
 use crate::likelihood::sandwich::{Sandwich, spread_of, symmetric};
 use crate::report::Influence;
 
 /// A log-density at its estimate.
-pub(crate) struct Fitted<'a> {
-    pub sample: Sample<'a>,
+pub(crate) struct FittedDensity<'a> {
+    pub sample: WeightedRows<'a>,
     pub theta: &'a [f64],
 }
 
-impl Fitted<'_> {
+impl FittedDensity<'_> {
     /// Records the log-density of one of the sample's rows.
     pub fn record(&self, scratch: &mut Scratch, index: usize) {
         let row = self.sample.rows[index] as usize;
@@ -44,7 +44,7 @@ impl Fitted<'_> {
     /// Along the columns of `axes`: L3, packed, and L4 contracted twice with the diagonal `weights`.
     pub fn third_and_fourth(&self, axes: &DMatrix<f64>, weights: &[f64]) -> (Vec<f64>, f64) {
         let (sample, p) = (self.sample, self.theta.len());
-        let length = p * (p + 1) * (p + 2) / 6;
+        let length = count(p, 3);
         let mut sums = vec![0.0; length + 1];
         sample.pass(p, 3).sum(&mut Scratch::default(), &mut sums, &mut [], &|scratch, rows, sums, _| {
             scratch.matrix.resize(length, 0.0);
@@ -82,11 +82,11 @@ impl Fitted<'_> {
                     image.gemv(1.0, &sandwich.score_weight, &DVectorView::<f64>::from(score), 0.0);
                     let trace = traces.get(index).copied().unwrap_or(0.0);
                     *value = 0.5
-                        * (dot(image.as_slice(), score)
+                        * (inner(image.as_slice(), score)
                             + trace
-                            + dot(hessian, sandwich.curvature_weight.as_slice()));
+                            + inner(hessian, sandwich.curvature_weight.as_slice()));
                     for (sum, column) in gradient.iter_mut().zip(hessian.chunks(p)) {
-                        *sum += sample.shares[index] * dot(column, image.as_slice());
+                        *sum += sample.shares[index] * inner(column, image.as_slice());
                     }
                 }
             },
@@ -98,15 +98,14 @@ impl Fitted<'_> {
         let eigen = SymmetricEigen::new(&to_frame * &sandwich.curvature_weight * to_frame.transpose());
         let (turned, weights) = (axes * &eigen.eigenvectors, eigen.eigenvalues.as_slice());
         let third = self.third_and_fourth(&turned, weights).0;
-        let place = |i: usize, j: usize, k: usize| i * (i + 1) * (i + 2) / 6 + j * (j + 1) / 2 + k;
-        let entry = |a: usize, c: usize| third[if a >= c { place(a, a, c) } else { place(c, a, a) }];
+        let entry = |a: usize, c: usize| third[unordered([a, a, c])];
         let contracted = DVector::from_fn(p, |c, _| (0..p).map(|a| 0.5 * weights[a] * entry(a, c)).sum());
         let sensitivity = &sandwich.inverse * gradient + turned * contracted;
 
         sample.pass(p, 1).sum(&mut worker.0, &mut [], &mut values, &|scratch, rows, _, out| {
             for (index, value) in rows.zip(out) {
                 self.record(scratch, index);
-                *value += dot(scratch.tape.gradient(), sensitivity.as_slice());
+                *value += inner(scratch.tape.gradient(), sensitivity.as_slice());
             }
         });
         spread_of(&values, Some(sample.shares), 1.0)

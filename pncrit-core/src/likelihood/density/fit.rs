@@ -1,16 +1,16 @@
 //! The maximum likelihood fit of a log-density.
 
-use super::model::{At, Rows};
+use super::model::{At, ErasedDensity};
 use crate::calculus::Tape;
-use crate::kernels::axpy;
-use crate::likelihood::newton::Objective;
-use crate::likelihood::passes::{BLOCK, Lane, Pass, dot};
+use crate::fitting::newton::Objective;
+use crate::fitting::passes::{BLOCK, Lane, Pass};
+use crate::kernels::{axpy, inner};
 use crate::likelihood::quadrature::landmarks;
 
 /// A model, and the rows that have any weight.
 #[derive(Clone, Copy)]
-pub(crate) struct Sample<'a> {
-    pub model: &'a dyn Rows,
+pub(crate) struct WeightedRows<'a> {
+    pub model: &'a dyn ErasedDensity,
     pub rows: &'a [u32],
     /// Each of those rows' share of the sample.
     pub shares: &'a [f64],
@@ -38,7 +38,7 @@ impl Scratch {
     }
 }
 
-impl Sample<'_> {
+impl WeightedRows<'_> {
     /// A pass over the rows that takes each one's derivatives of this order.
     pub fn pass(&self, p: usize, order: u32) -> Pass {
         Pass { rows: self.rows.len(), work: 100 * p.pow(order).div_ceil(2 * order as usize) }
@@ -61,7 +61,7 @@ impl Sample<'_> {
 }
 
 pub(crate) struct MeanLikelihood<'a> {
-    pub sample: Sample<'a>,
+    pub sample: WeightedRows<'a>,
     pub scratch: &'a mut Scratch,
     /// Whether the fit may use other threads, which allocates.
     pub is_parallel: bool,
@@ -77,7 +77,7 @@ impl Objective for MeanLikelihood<'_> {
             let (information, value) = rest.split_at_mut(p * p);
             if sample.model.jets(&sample.rows[rows.clone()], theta, &mut scratch.lanes) {
                 let total =
-                    |place: usize| dot(&sample.shares[rows.clone()], &scratch.lanes[place][..rows.len()]);
+                    |place: usize| inner(&sample.shares[rows.clone()], &scratch.lanes[place][..rows.len()]);
                 value[0] += total(0);
                 for i in 0..p {
                     gradient[i] += total(1 + i);

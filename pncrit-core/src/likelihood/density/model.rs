@@ -5,9 +5,9 @@ use std::borrow::Borrow;
 use rand::Rng;
 
 use crate::calculus::{Algebra, Jet, Number, Variable, derivatives_below};
+use crate::fitting::passes::{BLOCK, Lane, for_rows};
+use crate::fitting::random::stream;
 use crate::likelihood::Support;
-use crate::likelihood::passes::{BLOCK, Lane, for_rows};
-use crate::likelihood::random::stream;
 
 /// The law of a response, perhaps given predictors, as any smooth function of its parameters.
 ///
@@ -84,7 +84,7 @@ pub(crate) enum At<'t> {
 }
 
 /// A model and its data with their types erased, so that the rest is compiled once.
-pub(crate) trait Rows: Sync {
+pub(crate) trait ErasedDensity: Sync {
     fn is_conditional(&self) -> bool;
     /// Where `At::Point` may lie, unless the model only samples.
     fn support(&self) -> Option<Support>;
@@ -139,7 +139,7 @@ impl<M: LogDensity, X: Borrow<M::Predictors>> Bound<'_, M, X> {
     }
 }
 
-impl<M: LogDensity, X: Borrow<M::Predictors> + Sync> Rows for Bound<'_, M, X> {
+impl<M: LogDensity, X: Borrow<M::Predictors> + Sync> ErasedDensity for Bound<'_, M, X> {
     fn is_conditional(&self) -> bool {
         M::IS_CONDITIONAL
     }

@@ -2,22 +2,23 @@
 
 use nalgebra::DMatrix;
 
-use super::fit::{MeanLikelihood, Sample, Scratch};
-use super::model::{At, Rows};
+use super::fit::{MeanLikelihood, Scratch, WeightedRows};
+use super::model::{At, ErasedDensity};
 use crate::calculus::{Jet, Number};
 use crate::expansion::Divergence;
+use crate::fitting::random::{Random, RowSampler};
+use crate::fitting::refit::{Outcome, Refit, Refitter};
+use crate::kernels::inner;
 use crate::likelihood::Support;
-use crate::likelihood::passes::dot;
+use crate::likelihood::quadrature::LogRatio;
 use crate::likelihood::quadrature::{Integrand, PanelIntegrand, Quadrature};
-use crate::likelihood::random::{Random, RowSampler};
-use crate::likelihood::refit::{LogRatio, Outcome, Refit, Refitter};
 use crate::likelihood::sandwich::Sandwich;
 
 /// The most rows of a conditional model over which the divergence is integrated in full.
 const AFFORDABLE: usize = 32;
 
 pub(super) struct Resampler<'a> {
-    population: Sample<'a>,
+    population: WeightedRows<'a>,
     best: &'a [f64],
     /// Gs.
     information: &'a DMatrix<f64>,
@@ -37,7 +38,7 @@ pub(super) struct Resampler<'a> {
 
 impl<'a> Resampler<'a> {
     pub fn new(
-        population: Sample<'a>,
+        population: WeightedRows<'a>,
         support: &'a Support,
         best: &'a [f64],
         sandwich: &'a Sandwich,
@@ -68,7 +69,7 @@ impl<'a> Resampler<'a> {
             (moving[j], self.error[j]) = (Number(estimate), estimate - self.best[j]);
             self.line[j] = Jet::line(self.best[j], self.error[j]);
         }
-        let Sample { model, rows, shares } = self.population;
+        let WeightedRows { model, rows, shares } = self.population;
         if !model.is_conditional() {
             return self.at_row(rows[0], false);
         }
@@ -79,7 +80,7 @@ impl<'a> Resampler<'a> {
         let remainder: f64 = (0..AFFORDABLE / 2).map(|index| self.at_row(self.rows[index], true)).sum();
         let columns = self.information.as_slice().chunks(self.error.len()).zip(&self.error);
         remainder / self.rows.len() as f64
-            + 0.5 * columns.map(|(column, error)| error * dot(column, &self.error)).sum::<f64>()
+            + 0.5 * columns.map(|(column, error)| error * inner(column, &self.error)).sum::<f64>()
     }
 
     fn at_row(&mut self, row: u32, less_quadratic: bool) -> f64 {
@@ -103,7 +104,7 @@ impl<'a> Resampler<'a> {
 
 /// Half the squared score along the line from the population's estimate to the sample's.
 struct Quadratic<'a> {
-    model: &'a dyn Rows,
+    model: &'a dyn ErasedDensity,
     row: usize,
     best: &'a [Number<f64>],
     line: &'a [Number<Jet<1, 4>>],
@@ -130,7 +131,7 @@ impl Refit for Resampler<'_> {
         sampler.draw(n, random, &mut self.rows);
         self.shares.clear();
         self.shares.resize(n, (n as f64).recip());
-        let sample = Sample { model: self.population.model, rows: &self.rows, shares: &self.shares };
+        let sample = WeightedRows { model: self.population.model, rows: &self.rows, shares: &self.shares };
         let mut objective = MeanLikelihood { sample, scratch: &mut self.scratch, is_parallel: false };
         self.refitter.fit(&mut objective, n).measure(|| self.divergence(sampler, random))
     }

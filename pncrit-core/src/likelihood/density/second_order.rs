@@ -3,7 +3,7 @@
 use nalgebra::{DMatrix, DMatrixView};
 
 use super::expectation::Expected;
-use super::first_order::Fitted;
+use super::first_order::FittedDensity;
 use super::fit::Scratch;
 use crate::expansion::Frame;
 use crate::expansion::theorem1::terms::{self, density};
@@ -11,7 +11,7 @@ use crate::kernels::{count, dot};
 use crate::likelihood::sandwich::in_frame;
 use crate::tensor::{Pairing, RowBlock, Rows, Symmetry, Tensor, TensorError, Workspace};
 
-impl Fitted<'_> {
+impl FittedDensity<'_> {
     pub(super) fn c2(&self, frame: &Frame, expected: &Expected) -> Result<f64, TensorError> {
         let p = self.theta.len();
         let fill = |block: RowBlock<'_, '_, f64>| self.fill(frame, block);

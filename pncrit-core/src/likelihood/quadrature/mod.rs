@@ -3,9 +3,11 @@
 //! The density's peak and width are found first. Panels then grow geometrically away from the
 //! peak until they add nothing, and each is halved until polynomials resolve the integrand on it.
 
+mod log_ratio;
 mod peak;
 mod rule;
 
+pub(crate) use log_ratio::LogRatio;
 use smallvec::SmallVec;
 
 use self::peak::Peak;

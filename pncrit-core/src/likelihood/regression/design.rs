@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use crate::Error;
+use crate::error::check_length;
 use crate::likelihood::LikelihoodError;
-use crate::likelihood::error::check_length;
 
 /// Named columns, grouped in terms. The values are borrowed and never copied as a whole.
 ///

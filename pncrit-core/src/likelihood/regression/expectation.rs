@@ -4,11 +4,12 @@ use std::sync::OnceLock;
 
 use super::integrand::Point;
 use super::model::RowModel;
-use super::sample::{Block, Sample, rows_times};
+use super::places::{counts, information_places};
+use super::sample::{Block, Prepared, rows_times};
 use crate::calculus::derivatives_below;
 use crate::expansion::Divergence;
+use crate::fitting::passes::{Pass, for_rows};
 use crate::likelihood::LikelihoodError;
-use crate::likelihood::passes::{Pass, for_rows};
 use crate::likelihood::quadrature::landmarks;
 
 /// Gs, its derivative in each predictor, T3 and T4, all in the predictors and packed.
@@ -18,14 +19,9 @@ pub(super) struct Expectations {
     integrated: Vec<f64>,
 }
 
-/// How many of the expectations are Gs with its derivatives, and how many are T3 and T4.
-pub(super) fn counts(k: usize) -> (usize, usize) {
-    ((k + 1) * k * (k + 1) / 2, derivatives_below(5, k) - derivatives_below(3, k))
-}
-
 impl Expectations {
     pub fn new(
-        sample: &Sample<'_>,
+        sample: &Prepared<'_>,
         block: &mut Block,
         theta: &[f64],
         direction: Divergence,
@@ -117,18 +113,4 @@ impl Expectations {
 /// Under a canonical link T3 and T4 are multiples of L3 and L4.
 pub(super) fn canonical_multiple(direction: Divergence, order: u8) -> f64 {
     if direction == Divergence::Forward { 1.0 } else { f64::from(order - 1) }
-}
-
-/// The place of a derivative, given the predictors that it is taken in.
-pub(super) fn place_of<const ORDER: usize>(k: usize, mut indices: [usize; ORDER]) -> usize {
-    indices.sort_unstable();
-    let packed = indices.iter().enumerate().map(|(slot, &index)| derivatives_below(index, slot + 1));
-    derivatives_below(ORDER, k) + packed.sum::<usize>()
-}
-
-/// The places of the log-likelihood's derivatives that correspond to Gs and to its derivatives.
-pub(super) fn information_places(k: usize) -> impl Iterator<Item = usize> {
-    let pairs = move || (0..k).flat_map(|a| (0..=a).map(move |b| (a, b)));
-    let slopes = (0..k).flat_map(move |c| pairs().map(move |(a, b)| place_of(k, [a, b, c])));
-    pairs().map(move |(a, b)| place_of(k, [a, b])).chain(slopes)
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::design::Indicators;
 use super::lanes::{Picked, Products, Scratch, add_combination};
+use crate::fitting::passes::{BLOCK, Lane, Lanes, Pass};
 use crate::kernels::{add_product, dot, vectorize};
-use crate::likelihood::passes::{BLOCK, Lane, Lanes, Pass};
 
 /// Fewer indicator columns than this are quicker as dense ones.
 const SPARSE_FROM: usize = 12;

@@ -4,21 +4,22 @@ use std::ops::Range;
 
 use nalgebra::{DMatrix, DVector};
 
-use super::expectation::{Expectations, place_of};
-use super::sample::{Block, Sample, rows_times};
+use super::expectation::Expectations;
+use super::places::place_of;
+use super::sample::{Block, Prepared, rows_times};
 use crate::Error;
-use crate::likelihood::passes::{BLOCK, Lane, for_rows};
+use crate::fitting::passes::{BLOCK, Lane, for_rows};
 use crate::likelihood::sandwich::{Sandwich, spread_of, symmetric};
 use crate::report::Influence;
 
 /// A regression at its estimate.
-pub(super) struct Fitted<'a> {
-    pub sample: Sample<'a>,
+pub(super) struct FittedRegression<'a> {
+    pub sample: Prepared<'a>,
     pub theta: Vec<f64>,
     pub expectations: Expectations,
 }
 
-impl Fitted<'_> {
+impl FittedRegression<'_> {
     /// Reads rows, and differentiates their log-likelihoods to order 4. A sample that fits in one block
     /// is differentiated only once.
     pub fn load(&self, block: &mut Block, rows: Range<usize>) {

@@ -1,10 +1,10 @@
 //! The maximum likelihood fit of a regression.
 
 use super::basis::Basis;
-use super::sample::{Block, Sample, rows_times};
+use super::sample::{Block, Prepared, rows_times};
 use super::separation::{self, Culprits};
+use crate::fitting::newton::{Newton, Objective, Stall};
 use crate::likelihood::LikelihoodError;
-use crate::likelihood::newton::{Newton, Objective, Stall};
 
 /// Rows can weigh so unevenly in the information that a basis which suits the design no longer
 /// suits the fit. A relative pivot below this calls for a new one.
@@ -13,7 +13,7 @@ const MAX_REBASES: usize = 6;
 
 /// The mean log-likelihood of the block's choice of rows.
 pub(super) struct MeanLikelihood<'s, 'a> {
-    pub sample: &'s Sample<'a>,
+    pub sample: &'s Prepared<'a>,
     pub block: &'s mut Block,
     /// Whether a separation is to be proved exactly and explained, which allocates.
     pub explains: bool,
@@ -59,13 +59,13 @@ impl Objective for MeanLikelihood<'_, '_> {
 }
 
 /// Why there is no estimate.
-pub(super) enum Failure {
+pub(super) enum NoEstimate {
     Separated(Culprits),
     Other(LikelihoodError),
 }
 
 /// The estimate, in the sample's bases, of which the first may be replaced on the way.
-pub(super) fn fit(sample: &mut Sample<'_>, start: Vec<f64>) -> Result<(Vec<f64>, Box<Block>), Failure> {
+pub(super) fn fit(sample: &mut Prepared<'_>, start: Vec<f64>) -> Result<(Vec<f64>, Box<Block>), NoEstimate> {
     let mut newton = Newton::new(start);
     let mut rebases = 0;
     loop {
@@ -73,7 +73,7 @@ pub(super) fn fit(sample: &mut Sample<'_>, start: Vec<f64>) -> Result<(Vec<f64>,
         let mut objective = MeanLikelihood { sample, block: &mut block, explains: true, separation: None };
         let outcome = newton.maximise(&mut objective, Newton::EXACT);
         if let Some(culprits) = objective.separation {
-            return Err(Failure::Separated(culprits));
+            return Err(NoEstimate::Separated(culprits));
         }
         let is_ill_conditioned = outcome != Err(Stall::BadStart) && newton.smallest_pivot < REBASE_BELOW;
         if is_ill_conditioned && rebases < MAX_REBASES && rebase(sample, &mut block, &mut newton.theta) {
@@ -82,13 +82,13 @@ pub(super) fn fit(sample: &mut Sample<'_>, start: Vec<f64>) -> Result<(Vec<f64>,
         }
         return match outcome {
             Ok(()) => Ok((newton.theta, block)),
-            Err(stall) => Err(Failure::Other(explain(sample, &mut block, &newton, stall))),
+            Err(stall) => Err(NoEstimate::Other(explain(sample, &mut block, &newton, stall))),
         };
     }
 }
 
 /// Orthogonalises the first design under the rows' weights in the information, if it keeps its rank.
-fn rebase(sample: &mut Sample<'_>, block: &mut Block, theta: &mut [f64]) -> bool {
+fn rebase(sample: &mut Prepared<'_>, block: &mut Block, theta: &mut [f64]) -> bool {
     let mut weights = Vec::with_capacity(sample.response.len());
     sample.for_each_block(block, theta, &mut |block| {
         sample.model.to_second_order(rows_times!(block.share), &mut block.derivatives);
@@ -106,7 +106,7 @@ fn rebase(sample: &mut Sample<'_>, block: &mut Block, theta: &mut [f64]) -> bool
     true
 }
 
-fn explain(sample: &Sample<'_>, block: &mut Block, newton: &Newton, stall: Stall) -> LikelihoodError {
+fn explain(sample: &Prepared<'_>, block: &mut Block, newton: &Newton, stall: Stall) -> LikelihoodError {
     if stall == Stall::BadStart {
         let mut row = None;
         sample.for_each_block(block, &newton.theta, &mut |block| {

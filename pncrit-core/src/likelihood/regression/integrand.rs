@@ -1,11 +1,11 @@
 //! Expectations at one row by sums or quadrature, and the check of a model's shortcuts against them.
 
-use super::expectation::{counts, information_places, place_of};
-use super::model::{RowModel, Rows};
-use super::sample::{Block, Sample};
+use super::model::{RowLanes, RowModel};
+use super::places::{counts, information_places, place_of};
+use super::sample::{Block, Prepared};
 use crate::calculus::derivatives_below;
 use crate::expansion::Divergence;
-use crate::likelihood::passes::{BLOCK, Lane, Lanes};
+use crate::fitting::passes::{BLOCK, Lane, Lanes};
 use crate::likelihood::quadrature::{Line, PANEL, PanelIntegrand, Quadrature};
 use crate::likelihood::{LikelihoodError, Support};
 
@@ -64,7 +64,7 @@ impl<'m> Point<'m> {
         response[..PANEL].fill(points[0]);
         response[..points.len()].copy_from_slice(points);
         predictors.iter_mut().zip(&self.predictors).for_each(|(lane, &at)| lane[..PANEL].fill(at));
-        let rows = Rows { count, response, predictors, factor: &[1.0; BLOCK] };
+        let rows = RowLanes { count, response, predictors, factor: &[1.0; BLOCK] };
         self.model.to_fourth_order(rows, &mut self.own);
         self.model.higher_integrands(rows.count, self.direction, &self.own, &mut self.higher);
         self.model.log_base_measure(rows, base);
@@ -132,7 +132,7 @@ impl PanelIntegrand for Point<'_> {
 /// Checks the model's shortcuts, and that its density integrates to 1, at one row. That row has
 /// moderate predictors if the model allows them, so that no extreme fit can raise a false alarm.
 pub(super) fn check_shortcuts(
-    sample: &Sample<'_>,
+    sample: &Prepared<'_>,
     block: &mut Block,
     theta: &[f64],
 ) -> Result<(), LikelihoodError> {
@@ -169,7 +169,7 @@ pub(super) fn check_shortcuts(
     } else {
         let predictors: Vec<Lane> = point.predictors.iter().map(|&at| [at; BLOCK]).collect();
         let rows =
-            Rows { count: 1, response: &block.response, predictors: &predictors, factor: &[1.0; BLOCK] };
+            RowLanes { count: 1, response: &block.response, predictors: &predictors, factor: &[1.0; BLOCK] };
         let lanes = block.expected.resize(integrated.len());
         model.information(rows, lanes);
         model.higher(rows, Divergence::Forward, &mut lanes[information..]);

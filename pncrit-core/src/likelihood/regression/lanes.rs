@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use crate::fitting::passes::{BLOCK, Lane, Lanes, for_rows};
 use crate::kernels::{Kernels, Precision, add_product, dot, vectorize};
-use crate::likelihood::passes::{BLOCK, Lane, Lanes, for_rows};
 
 const VECTOR: usize = 8;
 

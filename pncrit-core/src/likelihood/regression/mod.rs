@@ -10,6 +10,7 @@ mod fit;
 mod integrand;
 mod lanes;
 mod model;
+mod places;
 mod resample;
 mod sample;
 mod second_order;
@@ -25,20 +26,20 @@ pub use model::{Likelihood, Traits};
 use nalgebra::DMatrix;
 
 use self::expectation::Expectations;
-use self::first_order::Fitted;
-use self::fit::{Failure, fit};
+use self::first_order::FittedRegression;
+use self::fit::{NoEstimate, fit};
 use self::integrand::check_shortcuts;
 use self::model::{Erased, RowModel};
 use self::resample::Resampler;
-use self::sample::{Block, Sample};
+use self::sample::{Block, Prepared};
 use self::separation::Culprits;
 use super::LikelihoodError;
-use super::error::check_length;
-use super::random::RowSampler;
-use super::refit::Population;
 use super::sandwich::Sandwich;
 use crate::Error;
+use crate::error::check_length;
 use crate::expansion::Divergence;
+use crate::fitting::random::RowSampler;
+use crate::fitting::refit::Population;
 use crate::report::{Estimate, Fingerprint, Options, Report};
 
 /// The most parameters for which the second-order term is computed. It holds a few tensors of p³/6
@@ -171,7 +172,7 @@ impl<'a> Regression<'a> {
         model: &'s dyn RowModel,
         options: &Options,
         has_second_order: bool,
-    ) -> Result<(Report, Fitted<'s>, Sandwich), Error> {
+    ) -> Result<(Report, FittedRegression<'s>, Sandwich), Error> {
         options.criterion()?;
         for size in self.reported_as.iter().flat_map(|matrix| [matrix.nrows(), matrix.ncols()]) {
             check_length("a side of the matrix in `reported_as`", size, self.design.width())?;
@@ -211,18 +212,18 @@ impl<'a> Regression<'a> {
         model: &'s dyn RowModel,
         limit: usize,
         direction: Divergence,
-    ) -> Result<(Fitted<'s>, Box<Block>), Error> {
-        let (mut sample, start) = Sample::new(self, model, limit)?;
+    ) -> Result<(FittedRegression<'s>, Box<Block>), Error> {
+        let (mut sample, start) = Prepared::new(self, model, limit)?;
         let (theta, mut block) = fit(&mut sample, start).map_err(|failure| match failure {
-            Failure::Separated(culprits) => self.separation(model, culprits),
-            Failure::Other(error) => error.into(),
+            NoEstimate::Separated(culprits) => self.separation(model, culprits),
+            NoEstimate::Other(error) => error.into(),
         })?;
         if !model.is_checked().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
             check_shortcuts(&sample, &mut block, &theta)?;
             model.is_checked().inspect(|flag| flag.store(true, Ordering::Relaxed));
         }
         let expectations = Expectations::new(&sample, &mut block, &theta, direction)?;
-        Ok((Fitted { sample, theta, expectations }, block))
+        Ok((FittedRegression { sample, theta, expectations }, block))
     }
 
     /// The error for a separation. A separating direction can involve terms that it does not need,
@@ -235,9 +236,9 @@ impl<'a> Regression<'a> {
             let design = self.design.without(&unneeded);
             let data = Regression { design: &design, ..self.clone() };
             let outcome =
-                Sample::new(&data, model, usize::MAX).map(|(mut sample, start)| fit(&mut sample, start));
+                Prepared::new(&data, model, usize::MAX).map(|(mut sample, start)| fit(&mut sample, start));
             match outcome {
-                Ok(Err(Failure::Separated(fewer))) if fewer.rows >= culprits.rows => culprits = fewer,
+                Ok(Err(NoEstimate::Separated(fewer))) if fewer.rows >= culprits.rows => culprits = fewer,
                 _ => drop(unneeded.pop()),
             }
         }

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use crate::calculus::{Algebra, Jet, MovingJet, Number, derivatives_below};
 use crate::expansion::Divergence;
 use crate::family::name_or;
-use crate::likelihood::passes::{BLOCK, Lane, across, for_rows, leading};
+use crate::fitting::passes::{BLOCK, Lane, across, for_rows, leading};
 use crate::likelihood::{Support, divergence_integrand};
 
 /// The law of a response given `K` linear predictors.
@@ -70,7 +70,7 @@ impl Traits {
 
 /// The rows of a block as a likelihood sees them.
 #[derive(Clone, Copy)]
-pub(super) struct Rows<'a> {
+pub(super) struct RowLanes<'a> {
     pub count: usize,
     pub response: &'a Lane,
     pub predictors: &'a [Lane],
@@ -89,7 +89,7 @@ pub(super) trait RowModel: Sync {
     fn name_of(&self, predictor: usize) -> String;
     fn links(&self, response: &[f64]) -> Vec<f64>;
     fn start(&self, centre: f64, spread: f64, others: &mut [f64]);
-    fn log_base_measure(&self, rows: Rows<'_>, out: &mut Lane);
+    fn log_base_measure(&self, rows: RowLanes<'_>, out: &mut Lane);
     /// The log-likelihood of one response, with its base measure.
     fn log_density(&self, response: f64, predictors: &[f64]) -> f64;
 
@@ -97,22 +97,22 @@ pub(super) trait RowModel: Sync {
     fn higher_integrands(&self, count: usize, direction: Divergence, own: &[Lane], out: &mut [Lane]);
 
     /// The log-likelihood and its derivatives.
-    fn to_second_order(&self, rows: Rows<'_>, out: &mut [Lane]);
-    fn to_fourth_order(&self, rows: Rows<'_>, out: &mut [Lane]);
+    fn to_second_order(&self, rows: RowLanes<'_>, out: &mut [Lane]);
+    fn to_fourth_order(&self, rows: RowLanes<'_>, out: &mut [Lane]);
 
     /// From the closed-form divergence: Gs, and then its derivative in each predictor.
-    fn information(&self, rows: Rows<'_>, out: &mut [Lane]);
+    fn information(&self, rows: RowLanes<'_>, out: &mut [Lane]);
     /// From the closed-form divergence: T3 and T4.
-    fn higher(&self, rows: Rows<'_>, direction: Divergence, out: &mut [Lane]);
+    fn higher(&self, rows: RowLanes<'_>, direction: Divergence, out: &mut [Lane]);
     /// The divergence from the rows' predictors to others, where there is a closed form.
-    fn divergence(&self, rows: Rows<'_>, to: &[Lane], out: &mut Lane);
+    fn divergence(&self, rows: RowLanes<'_>, to: &[Lane], out: &mut Lane);
 }
 
 pub(super) struct Erased<'m, M, const K: usize>(pub &'m M);
 
 impl<M: Likelihood<K>, const K: usize> Erased<'_, M, K> {
     #[inline(always)]
-    fn derivatives<const ORDER: usize>(&self, rows: Rows<'_>, out: &mut [Lane]) {
+    fn derivatives<const ORDER: usize>(&self, rows: RowLanes<'_>, out: &mut [Lane]) {
         for_rows!(row in rows.count, model = self.0, at = leading(rows.predictors),
             out = &mut out[..const { derivatives_below(ORDER + 1, K) }] => {
             let jet = model.log_likelihood(rows.response[row], Jet::<K, ORDER>::variables(across(at, row)));
@@ -184,7 +184,7 @@ impl<M: Likelihood<K>, const K: usize> RowModel for Erased<'_, M, K> {
         self.0.start(centre, spread, others);
     }
 
-    fn log_base_measure(&self, rows: Rows<'_>, out: &mut Lane) {
+    fn log_base_measure(&self, rows: RowLanes<'_>, out: &mut Lane) {
         for_rows!(row in rows.count, model = self.0 => {
             out[row] = scale(rows.factor[row], model.log_base_measure(rows.response[row]));
         });
@@ -199,15 +199,15 @@ impl<M: Likelihood<K>, const K: usize> RowModel for Erased<'_, M, K> {
         higher_integrands::<K>(count, direction, own, out);
     }
 
-    fn to_second_order(&self, rows: Rows<'_>, out: &mut [Lane]) {
+    fn to_second_order(&self, rows: RowLanes<'_>, out: &mut [Lane]) {
         self.derivatives::<2>(rows, out);
     }
 
-    fn to_fourth_order(&self, rows: Rows<'_>, out: &mut [Lane]) {
+    fn to_fourth_order(&self, rows: RowLanes<'_>, out: &mut [Lane]) {
         self.derivatives::<4>(rows, out);
     }
 
-    fn information(&self, rows: Rows<'_>, out: &mut [Lane]) {
+    fn information(&self, rows: RowLanes<'_>, out: &mut [Lane]) {
         if !M::TRAITS.has_divergence {
             return;
         }
@@ -227,7 +227,7 @@ impl<M: Likelihood<K>, const K: usize> RowModel for Erased<'_, M, K> {
         });
     }
 
-    fn higher(&self, rows: Rows<'_>, direction: Divergence, out: &mut [Lane]) {
+    fn higher(&self, rows: RowLanes<'_>, direction: Divergence, out: &mut [Lane]) {
         if !M::TRAITS.has_divergence {
             return;
         }
@@ -241,7 +241,7 @@ impl<M: Likelihood<K>, const K: usize> RowModel for Erased<'_, M, K> {
         });
     }
 
-    fn divergence(&self, rows: Rows<'_>, to: &[Lane], out: &mut Lane) {
+    fn divergence(&self, rows: RowLanes<'_>, to: &[Lane], out: &mut Lane) {
         for_rows!(row in rows.count, model = self.0, from = leading::<K>(rows.predictors), to = leading::<K>(to) => {
             let (from, to) = (across(from, row), across(to, row));
             let divergence = if M::TRAITS.has_divergence {

@@ -2,20 +2,22 @@
 
 use nalgebra::DMatrix;
 
-use super::first_order::Fitted;
+use super::first_order::FittedRegression;
 use super::fit::MeanLikelihood;
-use super::model::Rows;
+use super::model::RowLanes;
 use super::sample::{Block, rows_times};
 use crate::expansion::Divergence;
+use crate::fitting::passes::{BLOCK, Lane, Pass, for_rows};
+use crate::fitting::random::{Random, RowSampler};
+use crate::fitting::refit::{Outcome, Refit, Refitter};
+use crate::kernels::inner;
 use crate::likelihood::Support;
-use crate::likelihood::passes::{BLOCK, Lane, Pass, dot, for_rows};
+use crate::likelihood::quadrature::LogRatio;
 use crate::likelihood::quadrature::{Quadrature, landmarks};
-use crate::likelihood::random::{Random, RowSampler};
-use crate::likelihood::refit::{LogRatio, Outcome, Refit, Refitter};
 use crate::likelihood::sandwich::Sandwich;
 
 pub(super) struct Resampler<'a> {
-    population: &'a Fitted<'a>,
+    population: &'a FittedRegression<'a>,
     /// Gs.
     information: &'a DMatrix<f64>,
     refitter: Refitter<'a>,
@@ -35,7 +37,7 @@ struct Integrator {
 }
 
 impl<'a> Resampler<'a> {
-    pub fn new(population: &'a Fitted<'a>, sandwich: &'a Sandwich) -> Self {
+    pub fn new(population: &'a FittedRegression<'a>, sandwich: &'a Sandwich) -> Self {
         let sample = &population.sample;
         let integrator = (!sample.model.traits().has_shortcut()).then(|| Integrator {
             quadrature: Quadrature::default(),
@@ -57,7 +59,7 @@ impl<'a> Resampler<'a> {
     /// The divergence is a mean over the population's predictors. Where there are too many, its
     /// quadratic part is still exact, and the small remainder is estimated from rows drawn afresh.
     fn divergence(&mut self, rows: &RowSampler, random: &mut Random) -> f64 {
-        let Fitted { sample, theta: best, expectations } = self.population;
+        let FittedRegression { sample, theta: best, expectations } = self.population;
         let (k, block) = (sample.bases.len(), &mut *self.block);
         self.error
             .iter_mut()
@@ -89,7 +91,7 @@ impl<'a> Resampler<'a> {
                 Divergence::Forward => (&block.predictors[..], &*moved),
                 Divergence::Reverse => (&*moved, &block.predictors[..]),
             };
-            let (rows, mut terms) = (Rows { predictors: from, ..rows_times!(block.share) }, [0.0; BLOCK]);
+            let (rows, mut terms) = (RowLanes { predictors: from, ..rows_times!(block.share) }, [0.0; BLOCK]);
             match &mut self.integrator {
                 None => sample.model.divergence(rows, to, &mut terms),
                 Some(integrator) => integrator.divergence(self.population, rows, to, &mut terms),
@@ -105,12 +107,18 @@ impl<'a> Resampler<'a> {
         }
         let columns =
             self.information.as_slice().chunks(self.error.len()).zip(&self.error).filter(|_| is_sampled);
-        total + 0.5 * columns.map(|(column, error)| error * dot(column, &self.error)).sum::<f64>()
+        total + 0.5 * columns.map(|(column, error)| error * inner(column, &self.error)).sum::<f64>()
     }
 }
 
 impl Integrator {
-    fn divergence(&mut self, population: &Fitted<'_>, rows: Rows<'_>, to: &[Lane], out: &mut Lane) {
+    fn divergence(
+        &mut self,
+        population: &FittedRegression<'_>,
+        rows: RowLanes<'_>,
+        to: &[Lane],
+        out: &mut Lane,
+    ) {
         for row in (0..rows.count).filter(|&row| rows.factor[row] > 0.0) {
             for (point, lanes) in self.predictors.iter_mut().zip([rows.predictors, to]) {
                 point.iter_mut().zip(lanes).for_each(|(at, lane)| *at = lane[row]);

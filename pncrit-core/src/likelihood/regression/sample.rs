@@ -11,12 +11,13 @@ use super::lanes::{Picked, Scratch, summarise};
 use super::model::RowModel;
 use crate::Error;
 use crate::calculus::derivatives_below;
+use crate::error::check_length;
+use crate::fitting::passes::{BLOCK, Lane, Lanes, Pass, for_rows};
 use crate::likelihood::LikelihoodError;
-use crate::likelihood::error::{check_finite, check_length, check_parameters};
-use crate::likelihood::passes::{BLOCK, Lane, Lanes, Pass, for_rows};
-use crate::report::sample_size;
+use crate::likelihood::error::{check_finite, check_parameters};
+use crate::observations::sample_size;
 
-pub(super) struct Sample<'a> {
+pub(super) struct Prepared<'a> {
     pub model: &'a dyn RowModel,
     /// For a location model, what least squares left of the response.
     pub response: Cow<'a, [f64]>,
@@ -33,7 +34,7 @@ pub(super) struct Sample<'a> {
     pub starts: Vec<usize>,
 }
 
-impl<'a> Sample<'a> {
+impl<'a> Prepared<'a> {
     /// Checks and prepares the data, and gives a point from which to start the fit.
     pub fn new(
         data: &'a Regression<'a>,
@@ -170,7 +171,7 @@ pub(super) struct Block {
 /// lanes can still be borrowed.
 macro_rules! rows_times {
     ($block:ident.$factor:ident) => {
-        $crate::likelihood::regression::model::Rows {
+        $crate::likelihood::regression::model::RowLanes {
             count: $block.count,
             response: &$block.response,
             predictors: &$block.predictors,
@@ -181,7 +182,7 @@ macro_rules! rows_times {
 pub(super) use rows_times;
 
 impl Block {
-    pub fn new(sample: &Sample<'_>) -> Box<Self> {
+    pub fn new(sample: &Prepared<'_>) -> Box<Self> {
         let k = sample.bases.len();
         Box::new(Self {
             selection: Vec::new(),
@@ -214,7 +215,7 @@ impl Block {
     }
 
     /// Reads the rows, unless they are the ones held already, and forms their predictors.
-    pub fn load(&mut self, sample: &Sample<'_>, range: Range<usize>, theta: &[f64]) {
+    pub fn load(&mut self, sample: &Prepared<'_>, range: Range<usize>, theta: &[f64]) {
         self.is_at_estimate = false;
         if range != self.range {
             self.read(sample, range);
@@ -228,7 +229,7 @@ impl Block {
         }
     }
 
-    fn read(&mut self, sample: &Sample<'_>, range: Range<usize>) {
+    fn read(&mut self, sample: &Prepared<'_>, range: Range<usize>) {
         let (rows, weights, size) = match self.selection.len() {
             0 => (Picked::Run(range.clone()), sample.weights, sample.size),
             size => (Picked::Listed(&self.selection[range.clone()]), None, size as f64),
@@ -251,7 +252,7 @@ impl Block {
     /// their block of a row-major matrix of all parameters.
     pub fn add_products(
         (features, scratch): (&[Features], &mut Scratch),
-        sample: &Sample<'_>,
+        sample: &Prepared<'_>,
         (a, b): (usize, usize),
         weight: &Lane,
         matrix: &mut [f64],

@@ -1,25 +1,16 @@
 //! c2 of a fitted regression: its rows, in the whitened frame, for Theorem 1.
 
-use std::cell::Cell;
 use std::sync::{Mutex, PoisonError};
 
 use super::expectation::canonical_multiple;
-use super::first_order::Fitted;
+use super::first_order::FittedRegression;
 use super::sample::Block;
 use crate::calculus::derivatives_below;
 use crate::expansion::Frame;
 use crate::expansion::theorem1::terms::{self, canonical, regression, sparse};
-use crate::likelihood::passes::{BLOCK, Lane, Pass};
+use crate::fitting::passes::{BLOCK, Lane, Pass};
 use crate::likelihood::sandwich::{Sandwich, in_frame};
 use crate::tensor::{RowBlock, Rows, Symmetry, Tensor, TensorError, Workspace};
-
-/// With up to this many parameters a thread keeps its workspace, whose tables would otherwise take
-/// longer to make than the formula takes to run.
-const KEPT_UP_TO: usize = 24;
-
-thread_local! {
-    static WORKSPACE: Cell<Workspace> = Cell::default();
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Binding {
@@ -28,15 +19,9 @@ enum Binding {
     Sparse,
 }
 
-impl Fitted<'_> {
+impl FittedRegression<'_> {
     pub fn c2(&self, block: Box<Block>, sandwich: &Sandwich) -> Result<f64, TensorError> {
-        let is_kept = self.theta.len() <= KEPT_UP_TO;
-        let mut workspace = if is_kept { WORKSPACE.take() } else { Workspace::new() };
-        let c2 = self.evaluate(&mut workspace, block, sandwich);
-        if is_kept {
-            WORKSPACE.set(workspace);
-        }
-        c2
+        Workspace::for_model(self.theta.len(), |workspace| self.evaluate(workspace, block, sandwich))
     }
 
     fn evaluate(

@@ -6,10 +6,10 @@
 
 use super::basis::Basis;
 use super::design::{Columns, Indicators};
-use super::model::Rows;
-use super::sample::{Block, Sample, rows_times};
+use super::model::RowLanes;
+use super::sample::{Block, Prepared, rows_times};
+use crate::fitting::passes::BLOCK;
 use crate::likelihood::Support;
-use crate::likelihood::passes::BLOCK;
 
 /// A predictor at which any likelihood with a limit has reached it, and none has overflowed.
 const FAR: f64 = 300.0;
@@ -31,7 +31,7 @@ pub(super) struct Culprits {
 
 /// If the direction seems to separate the rows, the least move that is more than noise.
 pub(super) fn screen(
-    sample: &Sample<'_>,
+    sample: &Prepared<'_>,
     block: &mut Block,
     theta: &[f64],
     direction: &[f64],
@@ -49,9 +49,10 @@ pub(super) fn screen(
         let far = block.spare.resize(block.predictors.len());
         far.copy_from_slice(&block.predictors);
         far[0] = moves.map(|change| FAR.copysign(change));
-        sample
-            .model
-            .to_second_order(Rows { predictors: far, ..rows_times!(block.presence) }, &mut block.derivatives);
+        sample.model.to_second_order(
+            RowLanes { predictors: far, ..rows_times!(block.presence) },
+            &mut block.derivatives,
+        );
         for row in (0..block.count).filter(|&row| block.presence[row] > 0.0) {
             let (limit, slope) = (block.derivatives[0][row], block.derivatives[1][row]);
             let gains = limit >= present[row] - 1e-9 && slope.abs() < 1e-9;
@@ -65,7 +66,7 @@ pub(super) fn screen(
 /// Confirms that the rows which stay put leave some coefficient free. They do not when a direction
 /// passes the screen only because of an outlier.
 pub(super) fn prove(
-    sample: &Sample<'_>,
+    sample: &Prepared<'_>,
     block: &mut Block,
     direction: &[f64],
     least_move: f64,
@@ -79,7 +80,7 @@ pub(super) fn prove(
 
 /// Each row's weight, or 0 if the direction moves its first predictor by more than `least_move`.
 pub(super) fn weights_of_staying_rows(
-    sample: &Sample<'_>,
+    sample: &Prepared<'_>,
     block: &mut Block,
     direction: &[f64],
     least_move: f64,
@@ -95,7 +96,7 @@ pub(super) fn weights_of_staying_rows(
 }
 
 impl Culprits {
-    pub fn new(sample: &Sample<'_>, direction: &[f64], staying: &[f64]) -> Self {
+    pub fn new(sample: &Prepared<'_>, direction: &[f64], staying: &[f64]) -> Self {
         let (design, basis) = (sample.designs[0], &sample.bases[0]);
         let labels: Vec<(&str, &str)> = design.labels().collect();
         let terms_of = |columns: &[usize]| {

@@ -2,13 +2,13 @@
 //! basis, where a row has few entries, and turned into the whitened frame once. The formula's own
 //! rows are dense, and would cost p³/6 steps each.
 
-use super::expectation::place_of;
-use super::first_order::Fitted;
+use super::first_order::FittedRegression;
+use super::places::place_of;
 use super::sample::Block;
 use crate::calculus::derivatives_below;
 use crate::expansion::Frame;
+use crate::fitting::passes::Pass;
 use crate::kernels::{count, packed};
-use crate::likelihood::passes::Pass;
 use crate::tensor::{Symmetry, Tensor, TensorError, Workspace};
 
 crate::contractions! {
@@ -20,7 +20,7 @@ crate::contractions! {
     fn turn_partial[i,j,k]: symmetric(0, 1) = partial[a,b,c] * axes[a,i] * axes[b,j] * axes[c,k];
 }
 
-impl Fitted<'_> {
+impl FittedRegression<'_> {
     /// L3, L21, L111 and T3.
     pub fn sparse_cubic(&self, block: &mut Block, frame: &Frame) -> Result<[Tensor; 4], TensorError> {
         let (sample, p, k) = (&self.sample, self.theta.len(), self.sample.bases.len());

@@ -2,16 +2,16 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use super::first_order::Fitted;
-use super::sample::{Block, Sample};
+use super::first_order::FittedRegression;
+use super::sample::{Block, Prepared};
 use super::separation::{Culprits, weights_of_staying_rows};
+use crate::fitting::passes::{BLOCK, for_rows};
 use crate::likelihood::error::{count, quote_all};
-use crate::likelihood::passes::{BLOCK, for_rows};
 use crate::likelihood::sandwich::Sandwich;
 use crate::report::Parameter;
 
 /// The names of one predictor's coefficients, aliased ones included.
-pub(super) fn names(sample: &Sample<'_>, predictor: usize) -> Vec<String> {
+pub(super) fn names(sample: &Prepared<'_>, predictor: usize) -> Vec<String> {
     let design = sample.designs[predictor];
     if predictor == 0 {
         return design.names().map(String::from).collect();
@@ -24,7 +24,7 @@ pub(super) fn names(sample: &Sample<'_>, predictor: usize) -> Vec<String> {
     }
 }
 
-impl Fitted<'_> {
+impl FittedRegression<'_> {
     pub fn parameters(&self, sandwich: &Sandwich, reported_as: Option<&DMatrix<f64>>) -> Vec<Parameter> {
         let sample = &self.sample;
         let mut parameters = Vec::with_capacity(self.theta.len());

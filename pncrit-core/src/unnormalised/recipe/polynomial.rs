@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
-use crate::unnormalised::fit::check_reference;
+use crate::unnormalised::reference::check_reference;
 use crate::unnormalised::{Margin, UnnormalisedError};
 use crate::{Error, pn_model};
 

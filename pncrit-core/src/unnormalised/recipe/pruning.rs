@@ -6,9 +6,9 @@ use std::fmt;
 use nalgebra::DMatrix;
 
 use super::Polynomial;
-use crate::Error;
+use crate::error::{Error, check_limit};
 use crate::unnormalised::Margin;
-use crate::unnormalised::fit::check_point;
+use crate::unnormalised::reference::check_point;
 use crate::unnormalised::sampling::{Chain, stream};
 use crate::unnormalised::scores::orthonormalise;
 
@@ -112,14 +112,7 @@ impl Polynomial {
     }
 
     fn check_size(&self) -> Result<(), Error> {
-        match self.terms.len() {
-            ..=MAX_CANDIDATES => Ok(()),
-            size => Err(Error::TooLarge {
-                what: "the number of terms",
-                size: size as u64,
-                limit: MAX_CANDIDATES as u64,
-            }),
-        }
+        check_limit("the number of terms", self.terms.len(), MAX_CANDIDATES)
     }
 
     fn covariance<R: Borrow<[f64]>>(

@@ -8,12 +8,12 @@ use rayon::prelude::*;
 use super::{Chain, Kernel, Proposal, Sampler, Sampling, stream};
 use crate::Error;
 use crate::family::FamilyError;
-use crate::family::cholesky::{cholesky, solve_lower};
 use crate::family::newton::LogPartition;
+use crate::fitting::cholesky::Cholesky;
 use crate::unnormalised::UnnormalisedError;
 use crate::unnormalised::atoms::{Atoms, Batch};
-use crate::unnormalised::fit::check_point;
 use crate::unnormalised::fitted::Pool;
+use crate::unnormalised::reference::check_point;
 use crate::unnormalised::scores::Problem;
 
 /// Enough for the differences between chains to give a reliable error.
@@ -145,8 +145,7 @@ pub(super) struct Survey {
     /// The mean score, which is 0 at the estimate.
     pub mean: DVector<f64>,
     pub covariance: DMatrix<f64>,
-    /// Its Cholesky factor, row-major.
-    factor: Vec<f64>,
+    factor: Cholesky,
     /// The length of `mean` in standard deviations.
     pub distance: f64,
     /// The share of each standardised score's variance that lies between the chains.
@@ -156,16 +155,16 @@ pub(super) struct Survey {
 impl Draws {
     pub fn survey(&mut self, problem: &Problem<'_>, theta: &[f64]) -> Result<Survey, Error> {
         let p = theta.len();
-        let (mut mean, mut factor) = (DVector::zeros(p), vec![0.0; p * p]);
-        self.atoms.moments(theta, mean.as_mut_slice(), &mut factor);
-        let covariance = DMatrix::from_column_slice(p, p, &factor);
-        cholesky(&mut factor, p, 1e-11).map_err(|j| FamilyError::Redundant { name: problem.name(j) })?;
+        let (mut mean, mut covariance) = (DVector::zeros(p), DMatrix::zeros(p, p));
+        self.atoms.moments(theta, mean.as_mut_slice(), covariance.as_mut_slice());
+        let factor = Cholesky::of(covariance.as_slice(), 1e-11)
+            .map_err(|j| FamilyError::Redundant { name: problem.name(j) })?;
         let (sums, parts, mut between) = (self.atoms.batch_sums(), self.atoms.parts(), DVector::zeros(p));
         let rounds = parts.len() / CHAINS;
         for (chain, parts) in parts.chunks(rounds).enumerate() {
             let share: f64 = parts.iter().flat_map(|(_, shares)| *shares).sum();
             let mut deviation = sums.columns(chain * rounds, rounds).column_sum() - &mean * share;
-            solve_lower(&factor, deviation.as_mut_slice());
+            factor.whiten(deviation.as_mut_slice());
             between += deviation.map(|it| it * it * CHAINS as f64);
         }
         let mut survey = Survey { mean, covariance, factor, distance: 0.0, between };
@@ -185,7 +184,7 @@ impl Draws {
 impl Survey {
     pub fn standardise(&self, scores: &DVector<f64>) -> DVector<f64> {
         let mut standard = scores.clone();
-        solve_lower(&self.factor, standard.as_mut_slice());
+        self.factor.whiten(standard.as_mut_slice());
         standard
     }
 

@@ -18,14 +18,15 @@ pub(super) use self::modes::check_tails;
 pub(super) use self::proposal::Proposal;
 use super::UnnormalisedError;
 
-use super::expansion::{self, Expansion};
+use super::expansion;
 use super::fit::{Solution, solve};
 use super::scores::Problem;
 use crate::Error;
 use crate::expansion::Divergence;
+use crate::expansion::Expansion;
 use crate::expansion::draws::ample_draws;
 use crate::family::newton::Solver;
-use crate::likelihood::random::{self, Random};
+use crate::fitting::random::{self, Random};
 
 /// The most scores held, which take 201 MB.
 const MAX_SCORES: usize = 3 << 23;

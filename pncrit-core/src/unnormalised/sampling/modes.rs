@@ -5,8 +5,8 @@ use rayon::prelude::*;
 
 use super::{Chain, Kernel, Proposal, Random, Sampling, stream};
 use crate::Error;
-use crate::family::cholesky::{cholesky, solve_factored};
 use crate::family::newton::Solver;
+use crate::fitting::cholesky::Cholesky;
 use crate::unnormalised::atoms::Atoms;
 use crate::unnormalised::fitted::Pool;
 use crate::unnormalised::scores::Problem;
@@ -71,8 +71,7 @@ pub(super) fn check(
     let (margins, p, natural) = (problem.margins, problem.p(), problem.natural(&solver.theta));
     let proposal = Proposal::fit(margins, pool);
     let kernel = Kernel { local_every: 2, ..Kernel::new(problem.model, margins, &natural, &proposal) };
-    let mut factor = solver.covariance.clone();
-    cholesky(&mut factor, p, 0.0).map_err(|_| UnnormalisedError::NotNormalisable)?;
+    let factor = Cholesky::of(&solver.covariance, 0.0).map_err(|_| UnnormalisedError::NotNormalisable)?;
     let typical = pool.points.chunks(margins.len()).zip(&pool.weights).step_by(7).map(|(x, &weight)| {
         let mut chain = Chain::at(margins, x.to_vec(), stream(0, 0, 0));
         kernel.run(&mut chain, 0);
@@ -82,10 +81,8 @@ pub(super) fn check(
     let (typical, n) = (sum / total, problem.sample.n as f64);
 
     let is_lost = |chain: &Chain| {
-        let Ok(scores) = problem.score(&chain.x) else { return false };
-        let mut direction = scores.clone();
-        solve_factored(&factor, direction.as_mut_slice());
-        let square = direction.dot(&scores);
+        let Ok(mut direction) = problem.score(&chain.x) else { return false };
+        let square = factor.solve(direction.as_mut_slice());
         // The mode is taken to be as wide as the main one. Its mass enters c1 with the square of its
         // distance, and c2 with the fourth power.
         let effect = (chain.log_density() - typical).exp() * square / p as f64 * (1.0 + square / (4.0 * n));

@@ -2,7 +2,7 @@
 
 use nalgebra::{DMatrix, SymmetricEigen};
 
-use super::cholesky::Cholesky;
+use super::cholesky::{Cholesky, Pivot};
 
 const MAX_ITERATIONS: usize = 300;
 /// A relative pivot below this leaves too few digits in the step, and in the report.
@@ -127,15 +127,18 @@ impl Newton {
     /// Factorises the information, with its diagonal raised if need be, and says whether it was.
     fn factorise(&mut self) -> Result<bool, Stall> {
         let information = &self.derivatives[self.theta.len()..];
-        self.smallest_pivot = self.factor.factorise(information, |diagonal| diagonal);
+        let mut smallest_pivot = |damping: f64| {
+            let damped = |entry| entry + damping * diagonal_unit(entry);
+            self.factor.factorise(information, 0.0, damped).map_or(0.0, Pivot::share)
+        };
+        self.smallest_pivot = smallest_pivot(0.0);
         if self.smallest_pivot >= SMALLEST_PIVOT {
             return Ok(false);
         }
         let mut damping = 4.0 * SMALLEST_PIVOT;
         while damping < 1e12 {
-            let pivot = self.factor.factorise(information, |entry| entry + damping * diagonal_unit(entry));
             // A pivot that only just passes would give a huge step.
-            if pivot >= 0.25 * damping / (1.0 + damping) {
+            if smallest_pivot(damping) >= 0.25 * damping / (1.0 + damping) {
                 return Ok(true);
             }
             damping *= 8.0;
@@ -146,9 +149,7 @@ impl Newton {
     /// Finds the step, and returns the decrement: twice the gain that the quadratic model predicts.
     fn solve(&mut self) -> f64 {
         self.step.copy_from_slice(&self.derivatives[..self.theta.len()]);
-        let decrement = self.factor.whiten(&mut self.step);
-        self.factor.solve_whitened(&mut self.step);
-        decrement
+        self.factor.solve(&mut self.step)
     }
 
     fn search_line(&mut self, objective: &mut dyn Objective, value: f64, decrement: f64) -> Option<f64> {

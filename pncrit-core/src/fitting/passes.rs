@@ -4,7 +4,8 @@ use std::ops::{Deref, DerefMut, Range};
 
 use rayon::prelude::*;
 
-use crate::kernels::{self, Buffer};
+use crate::kernels::Buffer;
+use crate::tensor::pass::Blocks;
 
 /// Rows in a block. It is not a power of two, so that columns do not compete for cache sets.
 pub(crate) const BLOCK: usize = 240;
@@ -51,12 +52,6 @@ impl Clone for Lanes {
     }
 }
 
-/// The inner product over the length of `a`.
-#[inline]
-pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    kernels::dot(a.len(), [a, b])
-}
-
 /// Adds a block of rows to the totals, and writes its part of the per-row output.
 pub(crate) type Visit<'a, W> = dyn Fn(&mut W, Range<usize>, &mut [f64], &mut [f64]) + Sync + 'a;
 
@@ -69,8 +64,8 @@ pub(crate) struct Pass {
 }
 
 impl Pass {
-    pub fn blocks(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-        rows.clone().step_by(BLOCK).map(move |start| start..(start + BLOCK).min(rows.end))
+    pub fn blocks(rows: Range<usize>) -> Blocks {
+        Blocks::new(rows, BLOCK)
     }
 
     /// Overwrites `totals`, and `per_row`, which holds the same number of values for each row.
@@ -124,9 +119,9 @@ impl Pass {
 macro_rules! for_rows {
     ($row:ident in $rows:expr $(, $name:ident = $value:expr)* => $body:expr) => {
         $crate::kernels::vectorize(#[inline(always)] || {
-            let rows = $rows.min($crate::likelihood::passes::BLOCK);
+            let rows = $rows.min($crate::fitting::passes::BLOCK);
             $(let $name = $value;)*
-            $crate::likelihood::passes::each_row(rows, #[inline(always)] move |$row: usize| { $body; });
+            $crate::fitting::passes::each_row(rows, #[inline(always)] move |$row: usize| { $body; });
         })
     };
 }

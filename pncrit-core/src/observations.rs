@@ -1,6 +1,6 @@
 //! How many observations a sample has, and which.
 
-use crate::Error;
+use crate::error::{Error, check_length};
 
 /// Above this, counts are no longer exact in an `f64`.
 const MAX_SAMPLE_SIZE: u64 = 1 << 53;
@@ -9,10 +9,7 @@ const MAX_SAMPLE_SIZE: u64 = 1 << 53;
 pub(crate) fn sample_size(rows: usize, weights: Option<&[f64]>) -> Result<u64, Error> {
     let mut n = rows as u64;
     if let Some(weights) = weights {
-        if weights.len() != rows {
-            let what = "the list of weights".into();
-            return Err(Error::LengthMismatch { what, expected: rows, found: weights.len() });
-        }
+        check_length("the list of weights", weights.len(), rows)?;
         n = 0;
         for (row, &value) in weights.iter().enumerate() {
             let count = value as i64;
@@ -83,7 +80,7 @@ pub struct Fingerprint(u64);
 
 impl Fingerprint {
     /// The fingerprint of rows with optional frequency weights.
-    pub fn of<T: Numbers>(rows: &[T], weights: Option<&[f64]>) -> Self {
+    pub(crate) fn of<T: Numbers>(rows: &[T], weights: Option<&[f64]>) -> Self {
         let mut fingerprint = Self::default();
         for (index, row) in rows.iter().enumerate() {
             fingerprint.add(row, weights.and_then(|weights| weights.get(index)).map_or(1, |&w| w as u64));
@@ -93,7 +90,7 @@ impl Fingerprint {
 
     /// Takes in `count` copies of a row.
     #[inline]
-    pub fn add<T: Numbers + ?Sized>(&mut self, row: &T, count: u64) {
+    pub(crate) fn add<T: Numbers + ?Sized>(&mut self, row: &T, count: u64) {
         let mut digest = 0;
         row.for_each_number(&mut |value| digest = Self::digest(digest, value));
         self.add_digest(digest, count);

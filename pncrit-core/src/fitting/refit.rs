@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::newton::{Newton, Objective, Stall};
 use super::random::{Random, RowSampler, stream};
-use crate::likelihood::passes::dot;
+use crate::kernels::inner;
 use crate::report::Report;
 
 /// Why a replicate has no loss.
@@ -113,7 +113,7 @@ impl<'a> Refitter<'a> {
             });
         let score = &self.first[..self.best.len()];
         let terms =
-            self.score_weight.as_slice().chunks(score.len()).zip(score).map(|(row, s)| s * dot(row, score));
+            self.score_weight.as_slice().chunks(score.len()).zip(score).map(|(row, s)| s * inner(row, score));
         Outcome { quadratic: 0.5 * terms.sum::<f64>(), loss }
     }
 }
@@ -148,20 +148,5 @@ impl Objective for Watched<'_> {
 
     fn recedes(&mut self, theta: &[f64], step: &[f64]) -> bool {
         self.objective.recedes(theta, step)
-    }
-}
-
-/// The divergence at one row's predictors, by quadrature under the first of two log-densities.
-pub(super) struct LogRatio<F>(pub F);
-
-impl<F: FnMut(f64, bool) -> f64> super::quadrature::Integrand for LogRatio<F> {
-    fn log_density(&mut self, point: f64) -> f64 {
-        self.0(point, true)
-    }
-
-    fn evaluate(&mut self, point: f64, values: &mut [f64]) -> f64 {
-        let from = self.0(point, true);
-        values[0] = from - self.0(point, false);
-        from
     }
 }
