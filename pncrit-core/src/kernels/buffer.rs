@@ -2,7 +2,7 @@
 
 use super::Real;
 
-const CACHE_LINE: usize = 64;
+pub(super) const CACHE_LINE: usize = 64;
 
 /// Entries that start on a cache line. Once it is large enough, resizing allocates nothing.
 #[derive(Debug, Default)]

@@ -161,8 +161,10 @@ impl Ties {
             }
             table
         };
-        let run = usize::from(equal) * self.run + 1;
-        Self { run, share: self.share * RECIPROCALS[run % 16] }
+        if !equal {
+            return self.apart();
+        }
+        Self { run: self.run + 1, share: self.share * RECIPROCALS[(self.run + 1) % 16] }
     }
 
     /// With the first index of another group.

@@ -29,6 +29,7 @@ pub struct Kernels<T> {
 }
 
 /// Whether to spread this many multiply-adds over threads. A small job never starts the pool.
+#[inline]
 fn is_parallel(work: usize) -> bool {
     work >= PARALLEL_WORK && rayon::current_num_threads() > 1
 }

@@ -76,9 +76,9 @@ pub trait Vectors: Pod {
 }
 
 macro_rules! real {
-    ($t:ident, $int:ident, $vector:ident, $ints:ident, $mask:ident,
+    ($t:ident, $int:ident, $vector:ident, $mask:ident,
      $splat:ident, $mul:ident, $add:ident, $fma:ident, $sum:ident, $select:ident,
-     $load:ident, $store:ident, $splat_int:ident, $less:ident) => {
+     $load:ident, $store:ident, $between:ident) => {
         impl Real for $t {
             #[inline(always)]
             fn of(value: f64) -> Self {
@@ -122,12 +122,7 @@ macro_rules! real {
 
             #[inline(always)]
             fn first<S: Simd>(simd: S, count: usize) -> S::$mask {
-                const POSITIONS: [$int; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
-                let positions = bytemuck::cast_slice(&POSITIONS[..Self::lanes::<S>()]);
-                simd.$less(
-                    bytemuck::pod_read_unaligned::<S::$ints>(positions),
-                    simd.$splat_int(count as $int),
-                )
+                simd.$between(0, count.min(Self::lanes::<S>()) as $int).mask()
             }
 
             #[inline(always)]
@@ -151,12 +146,12 @@ macro_rules! real {
 }
 
 real! {
-    f64, u64, f64s, u64s, m64s, splat_f64s, mul_f64s, add_f64s, mul_add_e_f64s, reduce_sum_f64s, select_f64s,
-    mask_load_ptr_f64s, mask_store_ptr_f64s, splat_u64s, less_than_u64s
+    f64, u64, f64s, m64s, splat_f64s, mul_f64s, add_f64s, mul_add_e_f64s, reduce_sum_f64s, select_f64s,
+    mask_load_ptr_f64s, mask_store_ptr_f64s, mask_between_m64s
 }
 real! {
-    f32, u32, f32s, u32s, m32s, splat_f32s, mul_f32s, add_f32s, mul_add_e_f32s, reduce_sum_f32s, select_f32s,
-    mask_load_ptr_f32s, mask_store_ptr_f32s, splat_u32s, less_than_u32s
+    f32, u32, f32s, m32s, splat_f32s, mul_f32s, add_f32s, mul_add_e_f32s, reduce_sum_f32s, select_f32s,
+    mask_load_ptr_f32s, mask_store_ptr_f32s, mask_between_m32s
 }
 
 /// Runs an `#[inline(always)]` closure compiled for the best instruction set of this processor.

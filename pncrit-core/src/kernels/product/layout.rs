@@ -1,5 +1,6 @@
 //! Reads the layouts of a product, such as `(i j k), k l -> (i j) l`, into tables of offsets.
 
+use super::tile::Left;
 use crate::kernels::{count, unordered};
 
 /// Offsets are made for this many rows at a time.
@@ -132,7 +133,9 @@ fn strided<'a>(layout: &'a Layout, sizes: &'a [usize]) -> impl Iterator<Item = (
 
 /// An operand as a matrix: the offset of its entry for each outer (free) and inner (summed) tuple.
 pub struct Addresses {
-    pub outer: Vec<u32>,
+    /// The outer offsets, tile by tile.
+    pub outer: Vec<[u32; TILE]>,
+    pub rows: usize,
     pub inner: Vec<u32>,
     /// The groups that have both kinds of index, whose offsets are no sum of two parts.
     splits: Vec<Split>,
@@ -159,8 +162,12 @@ impl Addresses {
                 .flat_map(|rank| (0..size).map(move |value| (stride * count(value, rank)) as u32));
             Split { outer: outer.sorted(group), inner: inner.sorted(group), steps: steps.collect(), size }
         };
+        let starts = outer.offsets(layout, sizes, |group| !is_split(group));
         Self {
-            outer: outer.offsets(layout, sizes, |group| !is_split(group)),
+            outer: (0..outer.len.div_ceil(TILE))
+                .map(|tile| rows_of(tile, outer.len).map(|row| starts[row]))
+                .collect(),
+            rows: outer.len,
             inner: inner.offsets(layout, sizes, |group| !is_split(group)),
             splits: strided(layout, sizes).filter(|(group, _)| is_split(group)).map(split).collect(),
             table: Vec::new(),
@@ -171,10 +178,10 @@ impl Addresses {
         self.splits.is_empty()
     }
 
-    /// Keeps the offsets if they are few. Those of a split group are dearer, so more are kept.
+    /// Keeps the offsets of split groups, which are dear to compute, if they are few enough.
     pub fn tabulate(&mut self) {
-        let (tiles, depth) = (self.outer.len().div_ceil(TILE), self.inner.len());
-        if tiles * depth * TILE <= if self.is_separable() { 1 << 14 } else { 1 << 21 } {
+        let (tiles, depth) = (self.outer.len(), self.inner.len());
+        if !self.is_separable() && tiles * depth * TILE <= 1 << 21 {
             let mut table = vec![[0; TILE]; tiles * depth];
             table
                 .chunks_exact_mut(depth.max(1))
@@ -192,19 +199,20 @@ impl Addresses {
         first: usize,
         depth: usize,
         spare: &'a mut Option<[[u32; TILE]; super::DEPTH]>,
-    ) -> &'a [[u32; TILE]] {
+    ) -> Left<'a> {
+        if self.is_separable() {
+            return Left::Separable { outer: self.outer[tile], inner: &self.inner[first..][..depth] };
+        }
         if !self.table.is_empty() {
-            return &self.table[tile * self.inner.len() + first..][..depth];
+            return Left::Listed(&self.table[tile * self.inner.len() + first..][..depth]);
         }
         let offsets = &mut spare.get_or_insert([[0; TILE]; super::DEPTH])[..depth];
         self.compute(tile, first, offsets);
-        offsets
+        Left::Listed(offsets)
     }
 
-    /// Rows past the last repeat it, so that every offset can be read.
     fn compute(&self, tile: usize, first: usize, offsets: &mut [[u32; TILE]]) {
-        let rows: [usize; TILE] = std::array::from_fn(|at| (tile * TILE + at).min(self.outer.len() - 1));
-        let outer = rows.map(|row| self.outer[row]);
+        let (rows, outer) = (rows_of(tile, self.rows), self.outer[tile]);
         for (offsets, inner) in offsets.iter_mut().zip(&self.inner[first..]) {
             offsets.iter_mut().zip(outer).for_each(|(offset, outer)| *offset = outer + inner);
         }
@@ -218,6 +226,11 @@ impl Addresses {
             }
         }
     }
+}
+
+/// The rows of a tile. Those past the last repeat it, so that every offset can be read.
+fn rows_of(tile: usize, rows: usize) -> [usize; TILE] {
+    std::array::from_fn(|at| (tile * TILE + at).min(rows - 1))
 }
 
 impl Split {

@@ -17,7 +17,7 @@ use smallvec::SmallVec;
 use super::{Buffer, Kernels, Real, Shared, is_parallel};
 use crate::__simd as simd;
 use layout::{Addresses, Layout, TILE, Tuples, entries};
-use tile::{REGISTERS, Row, Tile};
+use tile::{Left, REGISTERS, Row, Tile};
 
 /// A panel of the right operand is this deep and this wide, to stay in the second-level cache.
 /// The width is a multiple of every tile's.
@@ -25,6 +25,7 @@ const DEPTH: usize = 256;
 const WIDTH: usize = 240;
 /// About the most entries that the second-level cache holds.
 const IN_CACHE: usize = 1 << 17;
+const IN_NEAREST_CACHE: usize = 1 << 11;
 
 /// All that follows from a product's layouts and sizes.
 pub struct Prepared {
@@ -32,6 +33,8 @@ pub struct Prepared {
     /// Of the left operand, the right operand and the result.
     lens: [usize; 3],
     batches: Vec<[usize; 3]>,
+    /// How many batches fit in the first-level cache together, or 1.
+    batches_in_cache: usize,
     /// The rows by tile, with the most columns that any of them stores.
     tiles: Vec<([Row; TILE], usize)>,
     left: Addresses,
@@ -129,27 +132,43 @@ impl Prepared {
         let (mut left, mut right) =
             (Addresses::new(left, sizes, &rows, &inner), Addresses::new(right, sizes, &columns, &inner));
         let weights = inner.groups.iter().any(|group| group.len() > 1).then(|| inner.multiplicities());
-        let in_order = right.outer.iter().enumerate().all(|(column, &offset)| offset as usize == column);
+        let in_order = right.outer.as_flattened()[..right.rows]
+            .iter()
+            .enumerate()
+            .all(|(column, &offset)| offset as usize == column);
         let contiguous = right.is_separable() && in_order && weights.is_none();
         let stride = right.inner.get(1).map_or(0, |&offset| offset as usize);
         // Lines a large power of two apart would evict each other.
         let is_cached = inner.len * columns.len <= IN_CACHE && (stride % 256 != 0 || inner.len <= TILE);
         let in_place = contiguous && (is_cached || tiles.len() <= 2);
         left.tabulate();
-        if !contiguous {
-            right.tabulate();
+        right.tabulate();
+        let batches_in_cache = (IN_NEAREST_CACHE * batches.len() / lens.iter().sum::<usize>().max(1)).max(1);
+        Self {
+            sizes: sizes.into(),
+            lens,
+            batches,
+            batches_in_cache,
+            tiles,
+            left,
+            right,
+            weights,
+            contiguous,
+            in_place,
         }
-        Self { sizes: sizes.into(), lens, batches, tiles, left, right, weights, contiguous, in_place }
     }
 }
 
 /// One panel of the right operand, and what it is multiplied with.
+#[derive(Clone)]
 struct Panel<'a, T> {
     prepared: &'a Prepared,
     left: &'a [T],
     /// The whole operand if it is read in place, or else the panel, tile after tile.
     right: &'a [T],
     result: Shared<T>,
+    /// The offsets of `left`, `right` and `result` in each batch.
+    batches: &'a [[usize; 3]],
     inner: Range<usize>,
     columns: Range<usize>,
     scale: T,
@@ -176,44 +195,42 @@ impl<T: Real> Product<'_, T> {
                 && right.len() == prepared.lens[1]
                 && result.len() == prepared.lens[2]
         );
-        let (depth, width) = (prepared.left.inner.len(), prepared.right.outer.len());
+        let (depth, width) = (prepared.left.inner.len(), prepared.right.rows);
         if depth == 0 || result.is_empty() {
             return if overwrite {
                 result.fill(T::zero())
             };
         }
-        let (result, madds) = (&Shared(result.as_mut_ptr()), result.len() * depth);
-        let whole = |&[l, r, at]: &[usize; 3]| {
-            let result = Shared(result.0.wrapping_add(at));
-            Panel {
-                prepared,
-                left: &left[l..],
-                right: &right[r..],
-                result,
-                inner: 0..depth,
-                columns: 0..width,
-                scale,
-                overwrite,
-            }
+        let madds = result.len() * depth;
+        let (result, batches) = (Shared(result.as_mut_ptr()), &prepared.batches[..]);
+        let whole = Panel {
+            prepared,
+            left,
+            right,
+            result,
+            batches,
+            inner: 0..depth,
+            columns: 0..width,
+            scale,
+            overwrite,
         };
         let all = 0..prepared.tiles.len();
         if prepared.in_place && depth <= DEPTH {
-            let each = |batches: &[[usize; 3]]| {
-                simd!(|lanes| for batch in batches {
-                    whole(batch).multiply_with(lanes, all.clone());
-                });
-            };
-            return match &prepared.batches[..] {
-                batches if !is_parallel(madds) => each(batches),
-                [only] => whole(only).multiply_in_parallel(),
-                batches => batches.par_chunks(batches.len().div_ceil(64)).for_each(each),
+            let group = prepared.batches_in_cache;
+            let each = |batches| Panel { batches, ..whole.clone() }.multiply(all.clone());
+            return match batches.len() {
+                count if !is_parallel(madds) && count <= group => whole.multiply(all),
+                _ if !is_parallel(madds) => batches.chunks(group).for_each(each),
+                1 => whole.multiply_in_parallel(),
+                _ => batches.par_chunks(group).for_each(each),
             };
         }
         let parallel = is_parallel(all.len() * TILE * depth.min(DEPTH) * width.min(WIDTH));
-        for batch in &prepared.batches {
+        for &[l, r, at] in batches {
+            let batch = [[l, 0, at]];
             for first_column in (0..width).step_by(WIDTH) {
                 for first in (0..depth).step_by(DEPTH) {
-                    let mut panel = whole(batch);
+                    let mut panel = Panel { right: &right[r..], batches: &batch, ..whole.clone() };
                     panel.inner = first..depth.min(first + DEPTH);
                     panel.columns = first_column..width.min(first_column + WIDTH);
                     panel.overwrite &= first == 0;
@@ -248,17 +265,19 @@ impl<T: Real> Panel<'_, T> {
             (None, self.prepared.weights.as_ref().map(|weights| &weights[self.inner.clone()]));
         for first in self.columns.clone().step_by(TILE) {
             let offsets = right.tile(first / TILE, self.inner.start, depth, &mut spare);
-            for lane in 0..TILE.min(self.columns.end - first) {
+            let places: [usize; TILE] = std::array::from_fn(|lane| {
                 let column = first + lane - self.columns.start;
-                let entries = packed[column / tile_width * depth * tile_width + column % tile_width..]
-                    .iter_mut()
-                    .step_by(tile_width)
-                    .zip(offsets);
-                match weights {
-                    None => entries.for_each(|(to, from)| *to = self.right[from[lane] as usize]),
-                    Some(weights) => entries.zip(weights).for_each(|((to, from), &weight)| {
-                        *to = self.right[from[lane] as usize] * T::of(weight)
-                    }),
+                column / tile_width * depth * tile_width + column % tile_width
+            });
+            let lanes = TILE.min(self.columns.end - first);
+            for k in 0..depth {
+                let from = match offsets {
+                    Left::Separable { outer, inner } => outer.map(|outer| outer + inner[k]),
+                    Left::Listed(offsets) => offsets[k],
+                };
+                let weight = weights.map_or(T::one(), |weights| T::of(weights[k]));
+                for (place, from) in places.iter().zip(from).take(lanes) {
+                    packed[place + k * tile_width] = self.right[from as usize] * weight;
                 }
             }
         }
@@ -298,13 +317,14 @@ impl<T: Real> Panel<'_, T> {
                     right,
                     right_offsets,
                     result,
+                    batches: self.batches,
                     rows,
                     column,
                     width,
                     scale,
                     overwrite,
                 };
-                if self.prepared.lens[2] > IN_CACHE {
+                if self.prepared.lens[2] > IN_CACHE && self.batches.len() == 1 {
                     tile.prefetch_result();
                 }
                 // SAFETY: the offsets and rows were made for tensors of the lengths that `run`
