@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Access, Schedule};
+use super::{Access, Schedule, ValueId};
 use crate::contraction::algebra::Index;
 use crate::contraction::symmetry::{Block, permutations};
 
@@ -179,6 +179,18 @@ impl Nest {
         }
         (terms.len() <= MAX_ORBIT)
             .then(|| terms.into_iter().map(|(operands, times)| (times, operands)).collect())
+    }
+
+    /// Whether the body stays the same when a matrix is transposed, so that only its symmetric part counts.
+    pub fn is_symmetric_in(&self, schedule: &Schedule, matrix: ValueId) -> bool {
+        self.terms.iter().all(|(times, operands)| {
+            let mut operands = operands.clone();
+            operands
+                .iter_mut()
+                .filter(|access| access.value == matrix)
+                .for_each(|access| access.indices.reverse());
+            self.terms.contains(&(*times, normalised(schedule, &operands)))
+        })
     }
 
     pub fn innermost(&self) -> Option<Index> {

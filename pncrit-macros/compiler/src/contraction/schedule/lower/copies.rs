@@ -69,6 +69,49 @@ impl Lowering<'_> {
             && self.schedule.symbols[self.schedule[access.value].tensor].symmetry.swaps(0, 1)
     }
 
+    /// Replaces a matrix by its symmetric part where the loops would read it both ways round. That halves
+    /// their terms.
+    pub(super) fn symmetrise_operands(&mut self, step: &mut Step) {
+        for at in 0..step.operands.len() {
+            let (access, operands) = (&step.operands[at], &step.operands);
+            let is_alone = operands.iter().filter(|other| other.value == access.value).count() == 1;
+            if !(is_alone && self.is_matrix(access)) || self.is_symmetric_matrix(access) {
+                continue;
+            }
+            let nest = Nest::new(&self.schedule, &step.result, operands, None, |_| true);
+            if nest.is_symmetric_in(&self.schedule, access.value) {
+                step.operands[at].value = self.symmetric_part(access.value);
+            }
+        }
+    }
+
+    fn symmetric_part(&mut self, matrix: ValueId) -> ValueId {
+        if let Some(&part) = self.symmetric_parts.get(&matrix) {
+            return part;
+        }
+        let part = self.temporary(self.schedule.sizes(matrix).to_vec());
+        let tensor = self.schedule[part].tensor;
+        self.schedule.symbols.tensors[tensor.0].symmetry = Symmetry::full(2);
+        self.bodies[0].push(Statement::Reserve { value: part, zeroed: true });
+        let (result, mut operand) = (self.head(part), self.head(matrix));
+        for _ in 0..2 {
+            let mut nest =
+                Nest::new(&self.schedule, &result, std::slice::from_ref(&operand), None, |_| false);
+            nest.contiguous = false;
+            self.bodies[0].push(Statement::Step(Step {
+                result: result.clone(),
+                coefficient: Rational::new(1, 2),
+                mean: None,
+                operands: vec![operand.clone()],
+                overwrite: false,
+                kernel: Kernel::Loops(nest),
+            }));
+            operand.indices.reverse();
+        }
+        self.symmetric_parts.insert(matrix, part);
+        part
+    }
+
     /// The same entries, in a copy that is stored the other way round.
     pub(super) fn transpose(&mut self, access: &Access) -> Access {
         let original = access.value;

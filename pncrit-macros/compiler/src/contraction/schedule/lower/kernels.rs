@@ -51,6 +51,9 @@ impl Lowering<'_> {
             step.kernel = Kernel::Moment { vectors };
             return;
         }
+        if !small && row.is_none() && term.indices().len() > 2 {
+            self.symmetrise_operands(step);
+        }
         // A copy of a matrix is cheap beside a loop of a higher order, and a symmetric one is shared.
         let can_copy = |access: &Access| {
             let is_deep = term.indices().len() > 2 && self.is_matrix(access);
@@ -62,9 +65,12 @@ impl Lowering<'_> {
         if gathers && self.try_product(step, row, freedom, true) {
             return;
         }
+        let can_copy_any = row.is_none() && step.operands.len() > 1;
         let mut terms = std::mem::take(&mut nest.terms);
         for access in terms.iter_mut().flat_map(|(_, operands)| operands) {
-            if nest.contiguous && !nest.is_line(&self.schedule, access) {
+            // Inside three loops, even the offset of a packed entry is too dear to compute.
+            let is_dear = term.indices().len() > 3 && self.is_symmetric_matrix(access) && can_copy_any;
+            if nest.contiguous && (is_dear || !nest.is_line(&self.schedule, access)) {
                 *access = match self.is_symmetric_matrix(access) {
                     true => self.unpack(access, nest.innermost()),
                     false => self.transpose(access),

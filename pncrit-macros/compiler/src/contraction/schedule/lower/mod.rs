@@ -25,6 +25,7 @@ struct Lowering<'a> {
     instances: BTreeMap<Instance, ValueId>,
     /// For a matrix, its unpacked or transposed copy.
     copies: BTreeMap<ValueId, ValueId>,
+    symmetric_parts: BTreeMap<ValueId, ValueId>,
     /// The statements so far of each scope that is open, outermost first.
     bodies: Vec<Vec<Statement>>,
     /// The means of the innermost open pass.
@@ -47,6 +48,7 @@ pub fn lower(system: System, scopes: &[Scope], inputs: &[TensorId], time: Polyno
         schedule,
         instances: BTreeMap::new(),
         copies: BTreeMap::new(),
+        symmetric_parts: BTreeMap::new(),
         bodies: vec![],
         totals: vec![],
     };
