@@ -3,6 +3,7 @@
 use pncrit::report::Options;
 use pncrit::unnormalised::*;
 use pncrit::{Error, pn_model};
+use rand::RngExt;
 
 use crate::support::*;
 
@@ -98,6 +99,24 @@ fn a_mirror_mode_that_the_data_never_visit() {
     match sampled(&even, &first, 0) {
         Ok(fitted) => assert_within_errors(&fitted.report, &assess(&even, &first).unwrap()),
         Err(error) => assert!(matches!(error, Error::Unnormalised(_)), "{error}"),
+    }
+}
+
+#[test]
+fn a_mode_that_the_sampler_never_reaches() {
+    // U-shaped data ask for a convex exponent, which is largest at −4. The sampler stays between 0 and 1.
+    let rows: Vec<[f64; 1]> = (0..300).map(|row| [f64::from(row).sin().powi(2)]).collect();
+    let model = polynomial(&[Margin::uniform(-4.0, 1.0)], &[&[0], &[0, 0]]);
+    let sampler = |theta: &[f64], x: &mut [f64], random: &mut Random| {
+        let (exponent, proposal) = (|x: f64| x * (theta[0] + x * theta[1]), random.random::<f64>());
+        if x[0] < 0.0 || random.random::<f64>().ln() < exponent(proposal) - exponent(x[0]) {
+            x[0] = proposal;
+        }
+    };
+    let sampling = Sampling { sampler: Some(&sampler), precision: 0.02, ..Sampling::default() };
+    match fit(&model, &rows, None, &sampling, &Options::default()) {
+        Err(Error::Unnormalised(UnnormalisedError::DistantMode { point })) => assert!(point[0] < -3.0),
+        other => panic!("{other:?}"),
     }
 }
 

@@ -19,6 +19,6 @@ pub use functions::{ln_beta, log_det, log_sum_exp, sigmoid};
 pub(crate) use jet::{Jet, MovingJet, derivatives_below};
 #[doc(hidden)]
 pub use number::Number;
-pub(crate) use special::digamma_excess;
+pub(crate) use special::{digamma_excess, small_ln_1p_shortfall};
 pub use special::{erf, erfc, ln_1p_shortfall, ln_gamma, ln_gamma_excess, polygamma, softplus};
 pub(crate) use tape::{Tape, Variable};

@@ -74,13 +74,8 @@ special! {
 
     /// x − ln(1 + x), which stays accurate near 0.
     pub fn ln_1p_shortfall<A>(x) {
-        // ln(1 + x) = 2 atanh(t), and the first term of that series cancels exactly.
-        let (t, r) = (x / (2.0 + x), (1.0 + x).recip());
-        let mut series = 0.0;
-        for term in 0..6 {
-            series = (series + 2.0 / f64::from(13 - 2 * term)) * (t * t);
-        }
-        let value = if x.abs() > 0.1 { x - A::ln_1p_of(x) } else { t * (x - series) };
+        let r = (1.0 + x).recip();
+        let value = if x.abs() > 0.1 { x - A::ln_1p_of(x) } else { small_ln_1p_shortfall(x) };
         [value, x * r, r * r, -2.0 * r * r * r, 6.0 * (r * r) * (r * r)]
     }
 
@@ -98,6 +93,17 @@ special! {
 
     /// The complementary error function, 1 − erf(x), accurate far into the upper tail.
     pub fn erfc<A>(x) { gaussian(libm::erfc(x), -FRAC_2_SQRT_PI, x) }
+}
+
+/// x − ln(1 + x) for x up to 0.1 in size.
+#[inline(always)]
+pub(crate) fn small_ln_1p_shortfall(x: f64) -> f64 {
+    // ln(1 + x) = 2 atanh(t), and the first term of that series cancels exactly.
+    let (t, mut series) = (x / (2.0 + x), 0.0);
+    for term in 0..6 {
+        series = (series + 2.0 / f64::from(13 - 2 * term)) * (t * t);
+    }
+    t * (x - series)
 }
 
 /// A function with this value whose derivative is `height` × exp(−x²).

@@ -8,7 +8,7 @@
 use nalgebra::{DVector, Matrix2, RowDVector, Vector2};
 
 use super::plug_in::{Framed, views};
-use super::sample::View;
+use super::view::View;
 use super::{Divergence, DrawsError, Frame, Sample};
 use crate::tensor::{Precision, Workspace};
 

@@ -3,7 +3,7 @@
 //! In the frame, a row y adds yyᵀ − G to G. It also moves θ̂ by y, and with it Gt by K3s·y.
 
 use super::plug_in::Framed;
-use super::sample::View;
+use super::view::View;
 use super::{Divergence, Expansion};
 use crate::tensor::{Tensor, TensorError, Workspace};
 

@@ -9,8 +9,9 @@ mod error;
 pub(crate) mod frame;
 pub(crate) mod influence;
 pub(crate) mod plug_in;
-pub(crate) mod sample;
+mod sample;
 pub mod theorem1;
+pub(crate) mod view;
 
 pub(crate) use coefficients::Expansion;
 pub use divergence::Divergence;

@@ -1,7 +1,7 @@
 //! Corollary 1 with every cumulant replaced by that of a sample.
 
 use super::corollary1::terms;
-use super::sample::View;
+use super::view::View;
 use super::{DrawsError, Frame, Sample};
 use crate::tensor::{Precision, Workspace};
 

@@ -2,7 +2,7 @@
 
 use nalgebra::DMatrix;
 
-use super::sample::Observed;
+use super::observed::Observed;
 use crate::Error;
 use crate::calculus::Tape;
 use crate::expansion::corollary1::terms;

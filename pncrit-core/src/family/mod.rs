@@ -7,8 +7,10 @@ mod error;
 mod histogram;
 mod model;
 pub(crate) mod newton;
+pub(crate) mod observed;
 mod pooling;
 mod population;
+mod ruler;
 pub(crate) mod sample;
 mod table;
 

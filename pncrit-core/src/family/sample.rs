@@ -3,26 +3,21 @@
 use std::borrow::Borrow;
 use std::ops::Range;
 
-use nalgebra::DMatrix;
-use smallvec::SmallVec;
-
 use super::FamilyError;
-use super::model::{Statistics, name_or};
+use super::model::Statistics;
 use crate::error::{Error, check_limit};
-use crate::expansion::Sample;
-use crate::expansion::sample::View;
+use crate::kernels::{dot, vectorize};
 use crate::observations::{Fingerprint, sample_size};
 use crate::tensor::pass::Blocks;
 
 /// The most statistics that a family may have. Two tensors of p³/6 numbers then take 0.9 GB.
 pub const MAX_PARAMETERS: usize = 700;
 
-/// Up to this many values, statistics are kept between passes. Beyond it they are computed again, so
-/// that memory does not grow with the rows.
-const MAX_STORED: usize = 1 << 22;
+/// Rows in one block of a pass.
+pub(super) const BLOCK: usize = 256;
 
-/// Rows in one block of the first pass, where statistics are not stored.
-const BLOCK: usize = 256;
+/// Up to this many statistics are evaluated for several rows at once.
+const FEW: usize = 4;
 
 pub(crate) fn check_statistics(p: usize) -> Result<(), Error> {
     if p == 0 {
@@ -34,7 +29,7 @@ pub(crate) fn check_statistics(p: usize) -> Result<(), Error> {
 
 /// Rows that lie in a model's support, with valid weights. Rows of weight 0 count as absent.
 pub(crate) struct CheckedRows<'a, R> {
-    data: &'a [R],
+    pub data: &'a [R],
     pub weights: Option<&'a [f64]>,
     pub n: u64,
     pub p: usize,
@@ -101,8 +96,15 @@ impl<'a, R> CheckedRows<'a, R> {
             0.0 => 0.0,
             weight => weight * term(self.data[row].borrow()),
         };
-        let total: f64 =
-            Blocks::new(0..self.data.len(), BLOCK).map(|block| block.map(of_row).sum::<f64>()).sum();
+        let (mut terms, mut total) = ([0.0; BLOCK], 0.0);
+        for block in Blocks::new(0..self.data.len(), BLOCK) {
+            let terms = &mut terms[..block.len()];
+            match self.weights {
+                None => terms.iter_mut().zip(&self.data[block]).for_each(|(out, x)| *out = term(x.borrow())),
+                Some(_) => terms.iter_mut().zip(block).for_each(|(out, row)| *out = of_row(row)),
+            }
+            total += dot(terms.len(), [terms]);
+        }
         match (!total.is_finite())
             .then(|| (0..self.data.len()).find(|&row| !of_row(row).is_finite()))
             .flatten()
@@ -124,6 +126,14 @@ impl<'a, R> CheckedRows<'a, R> {
     where
         R: Borrow<M::Observation>,
     {
+        let are_present = self.weights.is_none_or(|weights| !weights[block.clone()].contains(&0.0));
+        if self.p <= FEW
+            && block.len() > 1
+            && are_present
+            && evaluate_few(model, &self.data[block.clone()], self.p, columns, stride)
+        {
+            return Ok(());
+        }
         let first = block.start;
         for row in block {
             if self.weight(row) == 0.0 {
@@ -146,6 +156,42 @@ impl<'a, R> CheckedRows<'a, R> {
     }
 }
 
+/// As [`CheckedRows::evaluate`] for up to `FEW` statistics, in a loop that vectorises where they do. Returns
+/// whether every row has `p` of them.
+fn evaluate_few<M: Statistics, R: Borrow<M::Observation>>(
+    model: &M,
+    rows: &[R],
+    p: usize,
+    columns: &mut [f64],
+    stride: usize,
+) -> bool {
+    const RUN: usize = 64;
+    let (mut staged, mut is_regular) = ([[0.0; RUN]; FEW], true);
+    for (index, run) in rows.chunks(RUN).enumerate() {
+        is_regular &= vectorize(
+            #[inline(always)]
+            || {
+                let mut is_regular = true;
+                for slot in 0..run.len().min(RUN) {
+                    let mut found = 0;
+                    for value in model.statistics(run[slot].borrow()) {
+                        if found < FEW {
+                            staged[found][slot] = value;
+                        }
+                        found += 1;
+                    }
+                    is_regular &= found == p;
+                }
+                is_regular
+            },
+        );
+        for (j, line) in staged[..p].iter().enumerate() {
+            columns[j * stride + index * RUN..][..run.len()].copy_from_slice(&line[..run.len()]);
+        }
+    }
+    is_regular
+}
+
 #[cold]
 fn refusal<M: Statistics>(model: &M, row: usize, x: &M::Observation) -> Error {
     let mut values = Vec::new();
@@ -160,99 +206,4 @@ fn refusal<M: Statistics>(model: &M, row: usize, x: &M::Observation) -> Error {
     }
     let value = numeric.then(|| values.iter().map(f64::to_string).collect::<Vec<_>>().join(", "));
     Error::OutsideSupport { model: model.name(), row, value }
-}
-
-/// [`CheckedRows::evaluate`] for one model, without the types.
-pub(crate) type Evaluate<'a> = dyn Fn(Range<usize>, &mut [f64], usize) -> Result<(), Error> + Sync + 'a;
-
-/// The statistics of a sample, which are finite and vary, and their mean.
-pub(crate) struct Observed<'a> {
-    evaluate: &'a Evaluate<'a>,
-    weights: Option<&'a [f64]>,
-    rows: usize,
-    pub n: u64,
-    pub mean: Vec<f64>,
-    stored: Option<DMatrix<f64>>,
-}
-
-impl<'a> Observed<'a> {
-    pub fn new<R>(
-        rows: &CheckedRows<'a, R>,
-        evaluate: &'a Evaluate<'a>,
-        names: &dyn Fn() -> Vec<String>,
-    ) -> Result<Self, Error> {
-        let CheckedRows { weights, n, p, .. } = *rows;
-        Self { evaluate, weights, rows: rows.data.len(), n, mean: vec![0.0; p], stored: None }.summed(names)
-    }
-
-    fn summed(mut self, names: &dyn Fn() -> Vec<String>) -> Result<Self, Error> {
-        let p = self.mean.len();
-        // Summing differences from one row keeps a large offset out of the sums.
-        let first =
-            self.weights.and_then(|weights| weights.iter().position(|&weight| weight > 0.0)).unwrap_or(0);
-        let mut origin: SmallVec<[f64; 16]> = SmallVec::from_elem(0.0, p);
-        (self.evaluate)(first..first + 1, &mut origin, 1)?;
-        let is_stored = self.rows * p <= MAX_STORED;
-        let size = if is_stored { self.rows } else { BLOCK };
-        let (mut columns, mut varies) = (vec![0.0; size * p], false);
-        for block in Blocks::new(0..self.rows, size) {
-            (self.evaluate)(block.clone(), &mut columns, block.len())?;
-            let weights = self.weights.map(|weights| &weights[block.clone()]);
-            for (j, column) in columns.chunks(block.len()).take(p).enumerate() {
-                let sum = sum_about(column, origin[j], weights);
-                if !sum.is_finite() {
-                    let what = name_or(&names(), j, "statistic");
-                    return Err(match column.iter().position(|value| !value.is_finite()) {
-                        Some(offset) => {
-                            Error::NotFinite { what, row: block.start + offset, value: column[offset] }
-                        }
-                        None => Error::Overflow { what: format!("the sum of {what}") },
-                    });
-                }
-                let differs = |(i, &value): (usize, &f64)| {
-                    value != origin[j] && weights.is_none_or(|weights| weights[i] > 0.0)
-                };
-                varies = varies || column.iter().enumerate().any(differs);
-                self.mean[j] += sum;
-            }
-        }
-        if !varies {
-            return Err(Error::ConstantData { what: "the sample".into() });
-        }
-        self.mean.iter_mut().zip(origin).for_each(|(sum, origin)| *sum = origin + *sum / self.n as f64);
-        if is_stored {
-            self.stored = Some(DMatrix::from_vec(self.rows, p, columns));
-        }
-        Ok(self)
-    }
-
-    /// Calls `work` with the statistics as rows for a formula.
-    pub fn with_view<T>(&self, work: impl FnOnce(View<'_>) -> Result<T, Error>) -> Result<T, Error> {
-        let fill = |block: Range<usize>, columns: &mut [f64], stride: usize| {
-            // Only statistics that change between calls can fail now, and formulas refuse a NaN.
-            if (self.evaluate)(block, columns, stride).is_err() {
-                columns[0] = f64::NAN;
-            }
-        };
-        let sample = self
-            .stored
-            .as_ref()
-            .map_or(Sample::generated(self.rows, self.mean.len(), &fill), Sample::from_matrix);
-        work(self.weights.map_or(sample, |weights| sample.weighted(weights)).view("data")?)
-    }
-}
-
-/// Σ weight × (value − origin), in independent partial sums, which are both quicker and more accurate.
-fn sum_about(values: &[f64], origin: f64, weights: Option<&[f64]>) -> f64 {
-    let mut sums = [0.0; 16];
-    for (index, chunk) in values.chunks(16).enumerate() {
-        let terms = sums.iter_mut().zip(chunk);
-        match weights {
-            None => terms.for_each(|(sum, value)| *sum += value - origin),
-            Some(weights) => terms
-                .zip(&weights[16 * index..])
-                .for_each(|((sum, value), weight)| *sum += weight * (value - origin)),
-        }
-    }
-    sums.iter().sum()
 }

@@ -11,6 +11,7 @@ use std::ops::Range;
 use pulp::Simd;
 use rayon::prelude::*;
 
+use super::buffer::CACHE_LINE;
 use super::{Kernels, Real, Shared, count, is_parallel, packed, vectorize};
 use crate::__simd as simd;
 
@@ -21,6 +22,8 @@ pub const MAX_BLOCK: usize = 496;
 pub const BLOCK_STEP: usize = 16;
 /// The most leading pairs in a tile.
 const MAX_PAIRS: usize = 6;
+/// Vectors with no more entries than this would leave most of a large tile unused.
+const FEW_ENTRIES: usize = 6;
 
 /// The arithmetic of third moments over a set of rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,7 +44,9 @@ pub struct Moment<'a, T> {
 
 #[derive(Clone, Copy)]
 struct Operands<'a, T> {
+    /// The distance between lines, and how much of each is summed.
     block: usize,
+    rows: usize,
     weight: Option<&'a [T]>,
     /// Absent for a second moment.
     first: Option<&'a [T]>,
@@ -69,14 +74,19 @@ impl<T: Real> Kernels<T> {
             _ => unreachable!("the compiler passes two or three vectors"),
         };
         let single = (precision == Precision::Single && first.is_some()).then_some(&mut self.single);
-        Moment { operands: Operands { block, weight, first, second, third, packed }, single }
+        Moment { operands: Operands { block, rows: block, weight, first, second, third, packed }, single }
     }
 }
 
 impl<T: Real> Moment<'_, T> {
+    /// Over only the first `rows` of the block, which fill whole cache lines.
+    pub(crate) fn leading(self, rows: usize) -> Self {
+        Self { operands: Operands { rows, ..self.operands }, ..self }
+    }
+
     /// Adds `scale` times the moment to `result`.
     pub fn add(self, result: &mut [T], scale: T) {
-        let Operands { block, weight, first, second, third, packed } = self.operands;
+        let Operands { block, rows, weight, first, second, third, packed } = self.operands;
         let Some(buffer) = self.single else { return self.operands.add(result, scale) };
         let given = [third, second, first.unwrap_or_default(), weight.unwrap_or_default()];
         // A vector that appears more than once is converted once.
@@ -98,8 +108,16 @@ impl<T: Real> Moment<'_, T> {
         }
         let [third, second, first, narrow_weight] =
             [0, 1, 2, 3].map(|at| &narrow[start(original(at))..][..given[at].len()]);
-        Operands { block, weight: weight.map(|_| narrow_weight), first: Some(first), second, third, packed }
-            .add(result, scale);
+        Operands {
+            block,
+            rows,
+            weight: weight.map(|_| narrow_weight),
+            first: Some(first),
+            second,
+            third,
+            packed,
+        }
+        .add(result, scale);
     }
 }
 
@@ -122,6 +140,7 @@ impl<P: Real> Operands<'_, P> {
 
     fn add<T: Real>(&self, result: &mut [T], scale: T) {
         assert!(self.block.is_multiple_of(BLOCK_STEP) && (1..=MAX_BLOCK).contains(&self.block));
+        assert!(self.rows <= self.block && (self.rows * size_of::<P>()).is_multiple_of(CACHE_LINE));
         let sizes @ [firsts, seconds, thirds] = self.sizes();
         assert!(self.weight.is_none_or(|weight| weight.len() == self.block));
         assert!((!self.packed[0] || firsts == seconds) && (!self.packed[1] || seconds == thirds));
@@ -152,7 +171,9 @@ impl<P: Real> Operands<'_, P> {
     unsafe fn add_range<S: Simd, T: Real>(&self, simd: S, seconds: Range<usize>, result: *mut T, scale: T) {
         // SAFETY: the caller's promise.
         unsafe {
-            if S::REGISTER_COUNT >= 32 {
+            if self.sizes()[1] <= FEW_ENTRIES {
+                self.add_tiles::<S, T, 3, 3>(simd, seconds, result, scale);
+            } else if S::REGISTER_COUNT >= 32 {
                 self.add_tiles::<S, T, MAX_PAIRS, 4>(simd, seconds, result, scale);
             } else {
                 self.add_tiles::<S, T, 4, 3>(simd, seconds, result, scale);
@@ -180,14 +201,20 @@ impl<P: Real> Operands<'_, P> {
             .peekable();
         while pairs.peek().is_some() {
             // A pair that is missing from the last tile reads any line and writes nothing.
-            let mut tile =
-                Tile { lines: [self.second.as_ptr(); PAIRS], targets: [(0, 0); PAIRS], result, scale, block };
+            let mut tile = Tile {
+                lines: [self.second.as_ptr(); PAIRS],
+                targets: [(0, 0); PAIRS],
+                result,
+                scale,
+                block,
+                rows: self.rows,
+            };
             let mut width = 0;
             for (at, (a, b)) in (0..PAIRS).zip(&mut pairs) {
                 tile.targets[at] = self.target(sizes, a, b);
                 width = width.max(tile.targets[at].1);
-                let second = &self.second[b * block..][..block];
-                // SAFETY: each line has `block` entries, and so has this pair's part of `products`.
+                let second = &self.second[b * block..][..self.rows];
+                // SAFETY: each line has at least `rows` entries, and so has this pair's part of `products`.
                 tile.lines[at] = unsafe {
                     match (self.first.map(|first| &first[a * block..][..block]), self.weight) {
                         (None, None) => second.as_ptr(),
@@ -241,13 +268,14 @@ struct Tile<P, T, const PAIRS: usize> {
     result: *mut T,
     scale: T,
     block: usize,
+    rows: usize,
 }
 
 impl<P: Real, T: Real, const PAIRS: usize> Tile<P, T, PAIRS> {
     /// Adds the dot products with `WIDTH` lines of the last vector, the first of which is `column`.
     ///
     /// # Safety
-    /// All lines must have `block` entries, and the targets must lie in the result.
+    /// All lines must have `rows` entries, and the targets must lie in the result.
     #[inline(always)]
     unsafe fn add<S: Simd, const WIDTH: usize>(&self, simd: S, third: *const P, column: usize) {
         let zero = P::splat(simd, P::zero());
@@ -255,7 +283,7 @@ impl<P: Real, T: Real, const PAIRS: usize> Tile<P, T, PAIRS> {
         let mut at = 0;
         // SAFETY: the caller's promise.
         unsafe {
-            while at < self.block {
+            while at < self.rows {
                 let mut lasts = [zero; WIDTH];
                 for (c, last) in lasts.iter_mut().enumerate() {
                     *last = P::load::<S>(third.add(c * self.block + at));

@@ -5,6 +5,7 @@ use nalgebra::DMatrix;
 use crate::Error;
 use crate::expansion::{Frame, Influence};
 use crate::fitting::invert_information;
+use crate::kernels::dot;
 use crate::tensor::{Symmetry, Tensor, TensorError};
 
 /// With A the inverse of Gt, c1 = ½ tr(A G A Gs). A row with score s, observed information H and
@@ -70,13 +71,14 @@ pub(crate) fn symmetric(p: usize, lower: &[f64]) -> DMatrix<f64> {
 }
 
 /// The spread of the rows' influence values, with optional frequency weights that add up to `size`.
-pub(crate) fn spread_of(values: &[f64], weights: Option<&[f64]>, size: f64) -> Influence {
-    let weighted =
-        || values.iter().enumerate().map(|(row, &value)| (weights.map_or(1.0, |it| it[row]), value));
-    let mean = weighted().map(|(weight, value)| weight * value).sum::<f64>() / size;
-    let (square, cube) = weighted().fold((0.0, 0.0), |(square, cube), (weight, value)| {
-        let part = weight * (value - mean) * (value - mean);
-        (square + part, cube + part * (value - mean))
-    });
+pub(crate) fn spread_of(mut values: Vec<f64>, weights: Option<&[f64]>, size: f64) -> Influence {
+    let n = values.len();
+    let mean = weights.map_or_else(|| dot(n, [&values]), |weights| dot(n, [weights, &values])) / size;
+    values.iter_mut().for_each(|value| *value -= mean);
+    let gaps = &values[..];
+    let (square, cube) = match weights {
+        None => (dot(n, [gaps; 2]), dot(n, [gaps; 3])),
+        Some(weights) => (dot(n, [weights, gaps, gaps]), dot(n, [weights, gaps, gaps, gaps])),
+    };
     Influence::from_moments(0.0, square / size, cube / size)
 }

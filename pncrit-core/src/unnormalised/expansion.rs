@@ -5,7 +5,7 @@ use super::scores::Problem;
 use crate::Error;
 use crate::expansion::draws::expand_views;
 use crate::expansion::plug_in::Framed;
-use crate::expansion::sample::View;
+use crate::expansion::view::View;
 use crate::expansion::{Divergence, DrawsOptions, Expansion};
 use crate::tensor::{Precision, Workspace};
 

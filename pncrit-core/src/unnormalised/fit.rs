@@ -11,7 +11,8 @@ use super::{Fitted, Point, Sampling, Unnormalised, exact, sampling};
 use crate::Error;
 use crate::family::name_or;
 use crate::family::newton::{LogPartition, Solver};
-use crate::family::sample::{CheckedRows, Observed};
+use crate::family::observed::Observed;
+use crate::family::sample::CheckedRows;
 use crate::report::{Estimate, Fingerprint, Options, Parameter, Report};
 use crate::tensor::Workspace;
 

@@ -7,7 +7,7 @@ use super::model::Density;
 use super::{Margin, UnnormalisedError};
 use crate::Error;
 use crate::family::name_or;
-use crate::family::sample::Observed;
+use crate::family::observed::Observed;
 use crate::fitting::cholesky::Cholesky;
 use crate::kernels::{Kernels, inner};
 

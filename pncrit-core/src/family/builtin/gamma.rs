@@ -1,6 +1,6 @@
 //! The gamma distribution.
 
-use crate::calculus::{ln_1p_shortfall, ln_gamma_excess};
+use crate::calculus::{ln_1p_shortfall, ln_gamma_excess, small_ln_1p_shortfall, vectorised};
 use crate::{Error, pn_model};
 
 /// The gamma distribution on x > 0. It reports the shape and the rate.
@@ -23,11 +23,11 @@ impl Gamma {
     const STATISTIC_NAMES: [&str; 2] = ["ln x", "x"];
     const PARAMETER_NAMES: [&str; 2] = ["shape", "rate"];
 
-    #[inline]
+    #[inline(always)]
     fn statistics(&self, x: f64) -> [f64; 2] {
         let excess = (x - self.unit) / self.unit;
-        // The series is slower than a logarithm, so it is kept for where that would lose digits.
-        [if excess.abs() < 0.01 { -ln_1p_shortfall(excess) } else { (x / self.unit).ln() - excess }, excess]
+        let (near, far) = (-small_ln_1p_shortfall(excess), vectorised::ln(x / self.unit) - excess);
+        [if excess.abs() < 0.1 { near } else { far }, excess]
     }
     /// θ is the shape less 1, and that less the rate in the sample's unit.
     fn log_partition([a, b]: [f64; 2]) -> f64 {

@@ -34,6 +34,7 @@ impl Normal {
     const STATISTIC_NAMES: [&str; 2] = ["x", "x²"];
     const PARAMETER_NAMES: [&str; 2] = ["mean", "variance"];
 
+    #[inline(always)]
     fn statistics(&self, x: f64) -> [f64; 2] {
         let z = (x - self.centre) / self.unit;
         [z, -0.5 * z * z]

@@ -11,6 +11,7 @@ pub struct Bernoulli;
 impl Bernoulli {
     const PARAMETER_NAMES: [&str; 1] = ["probability"];
 
+    #[inline(always)]
     fn statistics(x: f64) -> f64 {
         x
     }
@@ -36,6 +37,7 @@ pub struct Poisson;
 impl Poisson {
     const PARAMETER_NAMES: [&str; 1] = ["mean"];
 
+    #[inline(always)]
     fn statistics(x: f64) -> f64 {
         x
     }
@@ -66,6 +68,7 @@ impl Exponential {
     const STATISTIC_NAMES: [&str; 1] = ["x"];
     const PARAMETER_NAMES: [&str; 1] = ["rate"];
 
+    #[inline(always)]
     fn statistics(x: f64) -> f64 {
         -x
     }

@@ -1,6 +1,6 @@
 //! Distributions of proportions. The natural parameters are the shapes minus 1.
 
-use crate::calculus::{ln_beta, ln_gamma};
+use crate::calculus::{ln_beta, ln_gamma, vectorised};
 use crate::pn_model;
 
 /// Shapes that nearly give these mean logarithms, from ψ(a) ≈ ln(a − ½).
@@ -19,8 +19,9 @@ impl Beta {
     const STATISTIC_NAMES: [&str; 2] = ["ln x", "ln(1 − x)"];
     const PARAMETER_NAMES: [&str; 2] = ["shape a", "shape b"];
 
+    #[inline(always)]
     fn statistics(x: f64) -> [f64; 2] {
-        [x.ln(), (-x).ln_1p()]
+        [vectorised::ln(x), vectorised::ln_1p(-x)]
     }
     fn log_partition([a, b]: [f64; 2]) -> f64 {
         ln_beta(a + 1.0, b + 1.0)

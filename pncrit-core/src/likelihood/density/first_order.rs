@@ -108,6 +108,6 @@ impl FittedDensity<'_> {
                 *value += inner(scratch.tape.gradient(), sensitivity.as_slice());
             }
         });
-        spread_of(&values, Some(sample.shares), 1.0)
+        spread_of(values, Some(sample.shares), 1.0)
     }
 }

@@ -92,7 +92,7 @@ impl FittedRegression<'_> {
                 values.iter_mut().zip(terms).for_each(|(value, (change, score))| *value += change * score);
             }
         });
-        spread_of(&values, sample.weights, sample.size)
+        spread_of(values, sample.weights, sample.size)
     }
 
     /// Leaves in `block.spare` the derivative of a row's direct influence in each predictor, times the

@@ -101,7 +101,6 @@ pub(super) fn add_combination(
 pub(super) struct Products {
     kernels: Kernels<f64>,
     matrix: Vec<f64>,
-    weight: Lanes,
 }
 
 impl Clone for Products {
@@ -122,21 +121,19 @@ impl Products {
     ) {
         let is_same = std::ptr::eq(left, right);
         let length = |i: usize| if is_same { i + 1 } else { right.len() };
-        // The kernel works on whole blocks, and in tiles of several columns.
-        if left.len().min(right.len()) < 3 || rows < BLOCK / 3 {
+        // The kernel works in tiles of several columns.
+        if left.len().min(right.len()) < 3 {
             for (i, lane) in left.iter().enumerate() {
                 (0..length(i)).for_each(|j| out[i * stride + j] += dot(rows, [weight, lane, &right[j]]));
             }
             return;
         }
-        let padded = &mut self.weight.resize(1)[0];
-        padded[..rows].copy_from_slice(&weight[..rows]);
-        padded[rows..].fill(0.0);
         self.matrix.clear();
         self.matrix.resize((0..left.len()).map(length).sum(), 0.0);
         let vectors = [left.as_flattened(), right.as_flattened()];
         self.kernels
-            .moment(BLOCK, Precision::Full, Some(padded), &vectors, &[is_same])
+            .moment(BLOCK, Precision::Full, Some(weight), &vectors, &[is_same])
+            .leading(rows)
             .add(&mut self.matrix, 1.0);
         let mut sums = self.matrix.iter();
         for i in 0..left.len() {

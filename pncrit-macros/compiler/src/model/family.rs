@@ -48,7 +48,7 @@ fn statistics_trait(block: &Block<'_>, statistics: &ImplItemFn) -> Result<TokenS
         fn name(&self) -> ::std::string::String {
             ::std::string::ToString::to_string(&#name)
         }
-        #[inline]
+        #[inline(always)]
         fn statistics(&self, x: &Self::Observation) -> impl ::core::iter::IntoIterator<Item = f64> {
             #values
         }
