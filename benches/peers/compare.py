@@ -17,6 +17,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 BENCH = ["cargo", "bench", "--quiet", "--bench", "workloads"]
 TABLE = HERE / "workloads.txt"
+NO_PEER = "-"
 # Workloads that differ from a peer's only on pncrit's side.
 SAME_PEER = {"corollary-draws-f64": "corollary-draws"}
 # Settings that would hold OpenBLAS to an older processor's kernels.
@@ -45,18 +46,21 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("workloads", nargs="*", type=str.split)
     arguments = parser.parse_args()
-    scripts = {workload[0]: script for script, workload in table()}
+    scripts = {workload[0]: script for script, workload in reversed(table())}
     if unknown := [words for words in arguments.workloads if words[0] not in scripts]:
-        parser.error(f"no peer for {unknown[0][0]}; choose from {', '.join(scripts)}")
+        parser.error(f"no workload {unknown[0][0]}; choose from {', '.join(scripts)}")
 
     subprocess.run([*BENCH, "--no-run"], cwd=HERE, check=True)
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: arguments.threads])
     print("| workload | pncrit | fastest peer | its time | ratio |\n|---|---|---|---|---|")
     for name, *sizes in arguments.workloads or [workload for _, workload in table()]:
+        script = NO_PEER if (NO_PEER, [name, *sizes]) in table() else scripts[name]
         ours = timed([*BENCH, "--", name, *sizes])["pncrit"]
-        peers = timed([sys.executable, scripts[name], SAME_PEER.get(name, name), *sizes])
-        peer, theirs = min(peers.items(), key=lambda item: item[1])
-        cells = (" ".join([name, *sizes]), duration(ours), peer, duration(theirs), f"{theirs / ours:.1f}×")
+        cells = [" ".join([name, *sizes]), duration(ours), "", "", ""]
+        if script != NO_PEER:
+            peers = timed([sys.executable, script, SAME_PEER.get(name, name), *sizes])
+            peer, theirs = min(peers.items(), key=lambda item: item[1])
+            cells[2:] = peer, duration(theirs), f"{theirs / ours:.1f}×"
         print("|", " | ".join(cells), "|", flush=True)
 
 
