@@ -27,10 +27,11 @@
 //! | the report, the criterion, and comparing models | [`report`] |
 //! | the true risk, by simulation | [`simulation`] |
 //! | the two formulas, on tensors or on draws | [`expansion`] |
-//! | tensor formulas of your own | [`contractions!`], [`tensor`] and [`inspect`] |
+//! | tensor formulas of your own | [`contractions!`], [`tensor`] and, with its feature, `inspect` |
 //!
 //! The manual is in the package's `docs` folder.
 
+#[cfg(feature = "inspect")]
 pub mod inspect;
 
 pub use pncrit_core::calculus::{ln_gamma, log_det, log_sum_exp};
@@ -40,7 +41,7 @@ pub use pncrit_core::report::{Options, Report, Verdict, compare};
 pub use pncrit_core::*;
 
 /// The manual's snippets, as doctests.
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "inspect"))]
 mod manual {
     macro_rules! pages {
         ($($name:ident: $path:literal,)*) => {$(

@@ -1,7 +1,5 @@
 //! The `pncrit` command, run as a user runs it.
 
-#![cfg(feature = "cli")]
-
 mod awkward;
 mod commands;
 mod families;

@@ -1,6 +1,6 @@
 //! What `#[pn_model]` generates, and how it refuses.
 
-use pncrit_compiler::model::explain;
+use pncrit::inspect::explain_models;
 
 #[test]
 fn expansions() {
@@ -9,7 +9,8 @@ fn expansions() {
         ("model_run_time_p", include_str!("../../examples/run_time_family.rs")),
     ];
     for (name, source) in sources {
-        let code: String = explain(source).unwrap().into_iter().map(|expansion| expansion.code).collect();
+        let code: String =
+            explain_models(source).unwrap().into_iter().map(|expansion| expansion.code).collect();
         insta::with_settings!({snapshot_path => "../../snapshots", prepend_module_to_snapshot => false}, {
             insta::assert_snapshot!(name, code);
         });
