@@ -4,6 +4,7 @@
 extern crate self as pncrit;
 
 pub mod calculus;
+mod cholesky;
 mod error;
 pub mod expansion;
 pub mod family;
@@ -26,7 +27,8 @@ pub use {nalgebra, rand};
 pub mod __private {
     pub use crate::__simd as simd;
     pub use crate::kernels::{
-        Sum, Ties, add_product, count, dot, embedding, identity, packed, unordered, unpack, vectorize_with,
+        Sum, Ties, add_product, count, dot, embedding, identity, instruction_set, packed, unordered, unpack,
+        vectorize_with,
     };
     pub use crate::tensor::checks::{
         cheapest, expect, finish, finite, output, scalar, size, term, within_limit,

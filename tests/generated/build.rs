@@ -31,6 +31,13 @@ const HAZARDS: [(&str, &str, &str); 20] = [
     ("scalars", ",,i->i", "ABC"),
     ("only_scalars", ",->", "AB"),
 ];
+/// Products whose first tensor is symmetric, so that only the symmetric part of some matrices counts.
+const SYMMETRIC_HAZARDS: [(&str, &str, &str); 4] = [
+    ("two_general_matrices", "ijkl,ij,kl->", "ABC"),
+    ("one_general_matrix_twice", "ijkl,ij,kl->", "ABB"),
+    ("general_matrix_and_vector", "ijk,ij,k->", "ABC"),
+    ("general_matrix_with_a_free_index", "ijk,ij,kl->l", "ABB"),
+];
 const RANDOM_CASES: u64 = 160;
 
 fn hazard(subscripts: &str, labels: &str) -> Case {
@@ -229,9 +236,15 @@ fn test(name: &str, mut case: Case, scalar: &str) -> String {
 fn main() {
     let hazards =
         HAZARDS.iter().map(|(name, subscripts, labels)| test(name, hazard(subscripts, labels), "f64"));
+    let symmetric = SYMMETRIC_HAZARDS.iter().map(|(name, subscripts, labels)| {
+        let mut case = hazard(subscripts, labels);
+        case.tensors[0].1 = Structure::Groups(vec![(0..case.tensors[0].0.len()).collect()]);
+        test(name, case, "f64")
+    });
     let random = (0..RANDOM_CASES)
         .map(|seed| test(&format!("random_{seed}"), random(seed), if seed % 8 == 0 { "f32" } else { "f64" }));
     let path = std::path::Path::new(&std::env::var_os("OUT_DIR").expect("set by cargo")).join("cases.rs");
-    std::fs::write(path, hazards.chain(random).collect::<String>()).expect("OUT_DIR is writable");
+    std::fs::write(path, hazards.chain(symmetric).chain(random).collect::<String>())
+        .expect("OUT_DIR is writable");
     println!("cargo::rerun-if-changed=src/case.rs");
 }

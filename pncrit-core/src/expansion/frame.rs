@@ -2,7 +2,7 @@
 
 use nalgebra::DMatrix;
 
-use crate::fitting::cholesky::Cholesky;
+use crate::cholesky::Cholesky;
 use crate::tensor::{Symmetry, Tensor, TensorError};
 
 /// The solution of the generalised eigenproblem G v = λ Gt v.

@@ -53,6 +53,8 @@ pub(crate) struct Moments {
     pub weight: f64,
     /// The number of equally weighted rows that would be as informative.
     pub effective_rows: f64,
+    /// The mean squares that were summed, to which the rounding of the covariance is proportional.
+    squares: RowDVector<f64>,
 }
 
 impl<'a> View<'a> {
@@ -153,10 +155,12 @@ impl<'a> View<'a> {
             return Err(DrawsError::Empty { sample: self.name });
         }
         let mean = RowDVector::from_row_slice(first.packed()) / weight;
-        let covariance = second.to_matrix()? / weight - mean.transpose() * &mean;
+        let second = second.to_matrix()? / weight;
+        let (squares, covariance) = (second.diagonal().transpose(), second - mean.transpose() * &mean);
         Ok(Moments {
             mean,
             covariance,
+            squares,
             weight,
             effective_rows: self.len as f64 * weight * weight / squared_weight,
         })
@@ -173,11 +177,12 @@ impl<'a> View<'a> {
                 }
                 other => other.into(),
             })?;
-            let magnification =
-                |j: usize| (moments.covariance[(j, j)] + moments.mean[j].powi(2)) * map.row(j).norm_squared();
-            let is_tolerable = (0..self.p()).map(magnification).sum::<f64>() < TOLERABLE_MAGNIFICATION;
-            self.is_well_conditioned = is_tolerable && (self.is_well_conditioned || self.map.is_none());
+            let was_unrotated = self.is_well_conditioned || self.map.is_none();
             self.rotate(&map);
+            let from_summed = self.map.as_ref().filter(|_| was_unrotated).unwrap_or(&map);
+            let magnification = |j: usize| moments.squares[j] * from_summed.row(j).norm_squared();
+            let is_tolerable = (0..self.p()).map(magnification).sum::<f64>() < TOLERABLE_MAGNIFICATION;
+            self.is_well_conditioned = is_tolerable && was_unrotated;
             if is_tolerable || round == MAX_WHITENINGS {
                 return Ok(moments);
             }

@@ -3,7 +3,7 @@
 use super::FamilyError;
 use super::model::{Family, name_or};
 use crate::calculus::{Tape, Variable};
-use crate::fitting::cholesky::{Cholesky, Pivot};
+use crate::cholesky::{Cholesky, Pivot};
 use crate::kernels::inner;
 
 /// A log-partition function, however it is computed.
@@ -67,8 +67,6 @@ pub struct Solver {
     /// Ψ″ there.
     pub covariance: Vec<f64>,
     factor: Cholesky,
-    /// The statistic that keeps too little of its variance there, if any does.
-    unresolved: Option<usize>,
     trial: Vec<f64>,
     residual: Vec<f64>,
     step: Vec<f64>,
@@ -80,17 +78,7 @@ impl Solver {
     pub fn new(p: usize) -> Self {
         let [theta, trial, residual, step, spreads] = [(); 5].map(|()| vec![0.0; p]);
         let (covariance, factor) = (vec![0.0; p * p], Cholesky::with_capacity(p));
-        Self {
-            theta,
-            log_partition: 0.0,
-            covariance,
-            factor,
-            unresolved: None,
-            trial,
-            residual,
-            step,
-            spreads,
-        }
+        Self { theta, log_partition: 0.0, covariance, factor, trial, residual, step, spreads }
     }
 
     /// Finds the θ with this `mean`. A `start` that is of no use gives way to a search for another.
@@ -111,7 +99,9 @@ impl Solver {
                 // The last step is too short to change the moments, but it polishes rare cells.
                 self.log_partition += inner(&self.step, mean);
                 self.theta.iter_mut().zip(&self.step).for_each(|(theta, step)| *theta += step);
-                return self.unresolved.map_or(Ok(()), |j| Err(NoSolution::Unresolved(j)));
+                let is_weak =
+                    |&j: &usize| self.factor.row(j)[j].powi(2) <= RESOLVED * self.covariance[j * p + j];
+                return (0..p).find(is_weak).map_or(Ok(()), |j| Err(NoSolution::Unresolved(j)));
             }
             let length = self.line_search(psi, mean, decrement, &mut singular)?;
             let curvature: f64 =
@@ -167,8 +157,7 @@ impl Solver {
     /// Takes the moments at the trial point and moves there, or returns the pivot that is too weak.
     fn move_to_trial(&mut self, psi: &mut dyn LogPartition, value: f64, tolerance: f64) -> Result<(), Pivot> {
         psi.moments(&self.trial, &mut self.residual, &mut self.covariance);
-        let weakest = self.factor.factorise(&self.covariance, tolerance, |variance| variance)?;
-        self.unresolved = (weakest.share() <= RESOLVED).then_some(weakest.index);
+        self.factor.factorise(&self.covariance, tolerance, |variance| variance)?;
         self.theta.copy_from_slice(&self.trial);
         self.log_partition = value;
         Ok(())

@@ -15,7 +15,7 @@ use crate::expansion::corollary1::terms;
 use crate::tensor::{Pairing, Symmetry, Tensor, Workspace};
 
 /// From this many statistics on, finding the whitened frame saves more than it costs.
-const WHITENED_FROM: usize = 100;
+const WHITENED_FROM: usize = 56;
 
 crate::contractions! {
     tensor K3[p, p, p]: symmetric;

@@ -1,6 +1,5 @@
 //! What the fits of every kind of model share.
 
-pub mod cholesky;
 pub mod newton;
 pub mod passes;
 pub mod random;

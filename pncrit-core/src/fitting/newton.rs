@@ -2,7 +2,7 @@
 
 use nalgebra::{DMatrix, SymmetricEigen};
 
-use super::cholesky::{Cholesky, Pivot};
+use crate::cholesky::Cholesky;
 
 const MAX_ITERATIONS: usize = 300;
 /// A relative pivot below this leaves too few digits in the step, and in the report.
@@ -129,7 +129,7 @@ impl Newton {
         let information = &self.derivatives[self.theta.len()..];
         let mut smallest_pivot = |damping: f64| {
             let damped = |entry| entry + damping * diagonal_unit(entry);
-            self.factor.factorise(information, 0.0, damped).map_or(0.0, Pivot::share)
+            self.factor.factorise(information, 0.0, damped).unwrap_or(0.0)
         };
         self.smallest_pivot = smallest_pivot(0.0);
         if self.smallest_pivot >= SMALLEST_PIVOT {

@@ -9,12 +9,14 @@ mod moment;
 mod offsets;
 mod product;
 mod real;
+#[cfg(test)]
+mod tests;
 
 pub use buffer::Buffer;
 pub use lines::{Sum, Ties, add_product, all_finite, axpy, dot, inner};
 pub use moment::{BLOCK_STEP, MAX_BLOCK, Precision};
 pub use offsets::{count, embedding, identity, packed, unordered, unpack};
-pub use real::{Real, vectorize, vectorize_with};
+pub use real::{Real, instruction_set, vectorize, vectorize_with};
 
 /// A kernel with fewer multiply-adds than this stays on its own thread.
 const PARALLEL_WORK: usize = 4_000_000;

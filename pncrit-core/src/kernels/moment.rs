@@ -79,7 +79,7 @@ impl<T: Real> Kernels<T> {
 }
 
 impl<T: Real> Moment<'_, T> {
-    /// Over only the first `rows` of the block, which fill whole cache lines.
+    /// Over only the first `rows` of the block, which fill whole cache lines in the precision used.
     pub(crate) fn leading(self, rows: usize) -> Self {
         Self { operands: Operands { rows, ..self.operands }, ..self }
     }

@@ -154,10 +154,20 @@ real! {
     mask_load_ptr_f32s, mask_store_ptr_f32s, mask_between_m32s
 }
 
+/// The best instruction set of this processor.
+#[inline(always)]
+pub fn instruction_set() -> Arch {
+    #[cfg(test)]
+    if let Some(chosen) = super::tests::CHOSEN.get() {
+        return chosen;
+    }
+    Arch::new()
+}
+
 /// Runs an `#[inline(always)]` closure compiled for the best instruction set of this processor.
 #[inline(always)]
 pub fn vectorize<R>(work: impl FnOnce() -> R) -> R {
-    Arch::new().dispatch(work)
+    instruction_set().dispatch(work)
 }
 
 /// As `vectorize`, for a given set. The bound makes the closure one that is called once: any
@@ -181,7 +191,7 @@ macro_rules! __simd {
 #[macro_export]
 macro_rules! __simd_arms {
     ($lanes:ident, $body:expr, $($set:ident),*) => {
-        match $crate::__private::pulp::Arch::new() {
+        match $crate::__private::instruction_set() {
             $($crate::__private::pulp::Arch::$set($lanes) => {
                 $crate::__private::vectorize_with($lanes, #[inline(always)] || $body)
             })*

@@ -68,7 +68,7 @@ impl Criterion {
 }
 
 /// Whether the second term of c1/n + c2/n² is at most half the first in size.
-pub fn expansion_is_trusted(c1: f64, c2: f64, n: u64) -> bool {
+pub(super) fn expansion_is_trusted(c1: f64, c2: f64, n: u64) -> bool {
     n > 0 && 2.0 * c2.abs() <= c1 * n as f64
 }
 

@@ -7,7 +7,8 @@ mod summary;
 mod verdict;
 
 pub use comparison::{Comparison, ComparisonError, compare};
-pub use criterion::{Criterion, Threshold, bayes_error_bound, expansion_is_trusted};
+use criterion::expansion_is_trusted;
+pub use criterion::{Criterion, Threshold, bayes_error_bound};
 pub(crate) use summary::Estimate;
 pub use summary::{Options, Parameter, Report};
 pub use verdict::Verdict;

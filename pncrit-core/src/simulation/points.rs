@@ -3,7 +3,7 @@
 use super::family::ErasedFamily;
 use crate::Error;
 use crate::calculus::Tape;
-use crate::fitting::cholesky::Cholesky;
+use crate::cholesky::Cholesky;
 use crate::fitting::singular_information;
 use crate::kernels::{axpy, inner};
 use crate::unnormalised::WeightedPoint;

@@ -41,6 +41,9 @@ impl<T: Real> Tensor<T> {
         entry: impl Fn(&[usize]) -> T,
     ) -> Result<Self, TensorError> {
         let mut tensor = Self::from_fn(sizes, symmetry, &entry)?;
+        if symmetry == Symmetry::NONE {
+            return Ok(tensor);
+        }
         let layout = tensor.layout();
         // Sums taken in another order differ in their last digits, and an entry in which large
         // terms cancel carries their rounding.

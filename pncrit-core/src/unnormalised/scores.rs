@@ -6,9 +6,9 @@ use nalgebra::{DMatrix, DVector};
 use super::model::Density;
 use super::{Margin, UnnormalisedError};
 use crate::Error;
+use crate::cholesky::Cholesky;
 use crate::family::name_or;
 use crate::family::observed::Observed;
-use crate::fitting::cholesky::Cholesky;
 use crate::kernels::{Kernels, inner};
 
 /// A statistic that keeps less of its variance, given the earlier ones, is a linear function of them.

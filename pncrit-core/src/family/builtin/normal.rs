@@ -8,9 +8,9 @@ use smallvec::SmallVec;
 
 use super::mean_of;
 use crate::calculus::eliminate;
+use crate::cholesky::Cholesky;
 use crate::family::FamilyError;
 use crate::family::sample::check_statistics;
-use crate::fitting::cholesky::Cholesky;
 use crate::{Error, pn_model};
 
 /// A variable that keeps less of its variance, given the earlier ones, is a linear function of them.

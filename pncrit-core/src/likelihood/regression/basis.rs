@@ -11,7 +11,7 @@ use nalgebra::DMatrix;
 use super::design::{Columns, Design};
 use super::features::{Column, Matrix, Source};
 use crate::Error;
-use crate::fitting::cholesky::Cholesky;
+use crate::cholesky::Cholesky;
 use crate::likelihood::error::check_finite;
 
 /// A residual this small beside the terms that cancelled in it is the rounding of the input.

@@ -7,9 +7,9 @@ use rayon::prelude::*;
 
 use super::{Chain, Kernel, Proposal, Sampler, Sampling, stream};
 use crate::Error;
+use crate::cholesky::Cholesky;
 use crate::family::FamilyError;
 use crate::family::newton::LogPartition;
-use crate::fitting::cholesky::Cholesky;
 use crate::unnormalised::UnnormalisedError;
 use crate::unnormalised::atoms::{Atoms, Batch};
 use crate::unnormalised::fitted::Pool;

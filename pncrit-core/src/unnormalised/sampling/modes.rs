@@ -5,8 +5,8 @@ use rayon::prelude::*;
 
 use super::{Chain, Kernel, Proposal, Random, Sampling, stream};
 use crate::Error;
+use crate::cholesky::Cholesky;
 use crate::family::newton::Solver;
-use crate::fitting::cholesky::Cholesky;
 use crate::unnormalised::atoms::Atoms;
 use crate::unnormalised::fitted::Pool;
 use crate::unnormalised::scores::Problem;

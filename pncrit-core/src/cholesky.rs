@@ -19,12 +19,6 @@ pub(crate) struct Pivot {
     pub variance: f64,
 }
 
-impl Pivot {
-    pub fn share(self) -> f64 {
-        self.kept / self.variance
-    }
-}
-
 impl Cholesky {
     pub fn with_capacity(size: usize) -> Self {
         Self { packed: Vec::with_capacity(count(size, 2)), size: 0 }
@@ -38,14 +32,15 @@ impl Cholesky {
     }
 
     /// Factorises the lower triangle of a row-major matrix, with its diagonal passed through `diagonal`,
-    /// and returns the weakest pivot. It stops at the first whose share is no more than `tolerance`.
+    /// and returns the least share of its variance that a variable keeps. It stops at the first that keeps
+    /// no more than `tolerance`.
     pub fn factorise(
         &mut self,
         matrix: &[f64],
         tolerance: f64,
         diagonal: impl Fn(f64) -> f64,
-    ) -> Result<Pivot, Pivot> {
-        let (size, mut weakest) = (matrix.len().isqrt(), Pivot { index: 0, kept: 1.0, variance: 1.0 });
+    ) -> Result<f64, Pivot> {
+        let (size, mut least) = (matrix.len().isqrt(), 1.0_f64);
         self.packed.clear();
         self.size = 0;
         for index in 0..size {
@@ -56,12 +51,10 @@ impl Cholesky {
             if !(pivot.kept > tolerance * variance && pivot.kept > 0.0 && pivot.kept.is_finite()) {
                 return Err(pivot);
             }
-            if pivot.share() < weakest.share() {
-                weakest = pivot;
-            }
+            least = least.min(pivot.kept / variance);
             self.push(&[], pivot.kept);
         }
-        Ok(weakest)
+        Ok(least)
     }
 
     /// Appends a row, given its whitened off-diagonal entries and what is left of its diagonal.
