@@ -7,7 +7,7 @@ use crate::report::ComparisonError;
 use crate::unnormalised::UnnormalisedError;
 
 /// Why pncrit gave no answer. Rows are counted from 0, as in the slice that was passed.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// There is nothing to fit.
@@ -112,6 +112,13 @@ pub enum Error {
     /// Models could not be compared.
     #[error(transparent)]
     Comparison(#[from] ComparisonError),
+}
+
+/// The message, since this is what `unwrap` and a `main` that returns the error print.
+impl std::fmt::Debug for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
+    }
 }
 
 impl Error {

@@ -89,3 +89,12 @@ fn oversized_models_are_refused() {
     assert_refused(&wide, "x0 ~ .^10", "normal", &["terms", "limit"]);
     assert_refused(&wide, "~ .", "mvnormal", &["40 variables", "limit"]);
 }
+
+#[test]
+fn a_bare_power_is_no_square_and_says_so() {
+    let data = file("y,x,z", 50, |_, [x, z, e, _]| format!("{},{x},{z}", x + e));
+    let report = check(&data, "y ~ x + x^2", "normal");
+    assert_same(&report, &check(&data, "y ~ x", "normal"), 0.0);
+    crate::assert_warns(&report, &["I(x^2)"]);
+    assert_eq!(check(&data, "y ~ (x + z)^2", "normal")["warnings"], serde_json::json!([]));
+}

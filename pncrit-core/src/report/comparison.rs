@@ -97,5 +97,14 @@ pub fn compare(reports: impl IntoIterator<Item = Report>) -> Result<Comparison, 
             warnings.push("The two best cross entropies are within Monte Carlo error of each other.".into());
         }
     }
+    let tic = |&(_, index): &(f64, usize)| models[index].tic.unwrap_or(f64::INFINITY);
+    if let Some(lowest) = passing.iter().min_by(|a, b| tic(a).total_cmp(&tic(b)))
+        && tic(lowest) < tic(&passing[0])
+    {
+        warnings.push(format!(
+            "TIC would choose `{}`. It also counts the error of the estimate, where the cross entropy is that of each model's best member.",
+            models[lowest.1].model
+        ));
+    }
     Ok(Comparison { preferred: passing.first().map(|&(_, index)| index), models, warnings })
 }

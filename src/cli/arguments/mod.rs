@@ -92,7 +92,7 @@ pub struct Bins {
     pub file: PathBuf,
     /// The name of a numeric column
     pub column: String,
-    /// The number of bins [default: the most that meet the criterion]
+    /// The number of bins [default: the most that meet the criterion with no bin empty]
     #[arg(long, value_name = "K", value_parser = RangedU64ValueParser::<usize>::new().range(2..))]
     pub bins: Option<usize>,
     /// The outer edges [default: the least and greatest value]

@@ -1,7 +1,7 @@
 //! `pncrit compare`
 
 use crate::cli::Failure;
-use crate::cli::arguments::Compare;
+use crate::cli::arguments::{Compare, Family};
 use crate::cli::models::{Job, Order};
 use crate::cli::output::Output;
 
@@ -13,7 +13,14 @@ pub fn compare(arguments: &Compare, output: Output) -> Result<(), Failure> {
         let report = job.assess(model, Order::Second);
         reports.push(report.map_err(|failure| Failure::Refused(format!("in '{model}': {failure}")))?);
     }
-    let comparison = pncrit::compare(reports)?;
+    let mut comparison = pncrit::compare(reports)?;
+    let first_with =
+        |families: &[Family]| arguments.models.iter().map(|it| it.0).find(|it| families.contains(it));
+    let discrete = first_with(&[Family::Poisson, Family::Logistic, Family::Multinomial]);
+    let continuous = first_with(&[Family::Normal, Family::Gamma, Family::Beta, Family::Mvnormal]);
+    comparison.warnings.extend(discrete.zip(continuous).map(|(discrete, continuous)| {
+        format!("The {discrete} family gives probabilities and the {continuous} family a density. They compare only for whole numbers that spread over many values.")
+    }));
 
     // JSON has each model's warnings in its own report, but the table does not show them.
     let mut shown = comparison.clone();

@@ -26,6 +26,8 @@ pub struct Terms {
     pub offsets: Vec<Expr>,
     /// The place of the right-hand side.
     pub span: Span,
+    /// Where the formula may not mean what it seems to.
+    pub warnings: Vec<String>,
 }
 
 impl Terms {
@@ -33,7 +35,8 @@ impl Terms {
     pub fn expand<'a>(formula: &Formula, columns: impl Iterator<Item = &'a str>) -> Result<Self, Mistake> {
         let in_response = formula.response.as_ref().map(Expr::names).unwrap_or_default();
         let dot = columns.filter(|name| !in_response.contains(name)).collect();
-        let mut expander = Expander { dot, variables: Vec::new(), known: HashMap::new(), steps: 0 };
+        let mut expander =
+            Expander { dot, variables: Vec::new(), known: HashMap::new(), steps: 0, warnings: Vec::new() };
         let expanded = expander.expand(&formula.predictors)?;
 
         let response_label = formula.response.as_ref().map(Expr::to_string);
@@ -61,6 +64,7 @@ impl Terms {
             intercept: expanded.intercept.unwrap_or(true),
             offsets,
             span: formula.predictors.span.clone(),
+            warnings: expander.warnings,
         })
     }
 
@@ -106,6 +110,7 @@ struct Expander<'a> {
     variables: Vec<Expr>,
     known: HashMap<String, usize>,
     steps: usize,
+    warnings: Vec<String>,
 }
 
 impl Expander<'_> {
@@ -143,6 +148,11 @@ impl Expander<'_> {
                         "'^' takes an order of interaction from 1 up; put powers inside I()",
                     )
                 })?;
+                if order > 1 && matches!(base.kind, Kind::Column(_) | Kind::Call(..)) {
+                    self.warnings.push(format!(
+                        "In a formula {base}^{order} is just {base}. For the power, write I({base}^{order})."
+                    ));
+                }
                 let base = self.expand(base)?;
                 sum = base.clone();
                 for _ in 1..order.min(base.terms.len() as u32) {

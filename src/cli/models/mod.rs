@@ -132,7 +132,7 @@ impl<'a> Job<'a> {
             _ => regression::assess(self, model, order),
         };
         let (mut report, warnings) = report.map_err(|failure| self.locate(model, failure))?;
-        report.warnings.splice(0..0, warnings);
+        report.warnings.splice(0..0, model.terms.warnings.iter().cloned().chain(warnings));
         report.model = model.to_string();
         note_rows(&mut report, &self.table);
         Ok(report)
@@ -149,7 +149,7 @@ impl<'a> Job<'a> {
             _ => regression::resample(self, model, study),
         };
         let (replicates, warnings) = result.map_err(|failure| self.locate(model, failure))?;
-        Ok((replicates, [&self.table.warnings[..], &warnings].concat()))
+        Ok((replicates, [&self.table.warnings[..], &model.terms.warnings, &warnings].concat()))
     }
 
     fn evaluator(&self) -> Evaluator<'_> {
