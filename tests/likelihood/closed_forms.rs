@@ -1,9 +1,9 @@
 //! The paper's Examples 1 and 2, and the plain distributions.
 
 use approx::assert_relative_eq;
-use pncrit::likelihood::{Beta, Gamma, Logistic, Normal, Poisson, Regression};
+use pncrit::likelihood::{Beta, Gamma, Logistic, Normal, Poisson, Regression, Support};
 use pncrit::nalgebra::{DMatrix, DVector};
-use pncrit::{Options, Report, family};
+use pncrit::{Options, Report, family, ln_gamma, pn_model};
 
 use crate::oracle::{estimates, weights};
 use crate::support::*;
@@ -106,4 +106,41 @@ fn an_intercept_alone_gives_the_family() {
             flags: Logistic, Bernoulli;
         }
     }
+}
+
+#[test]
+fn truncated_counts_agree_with_their_exponential_family() {
+    struct ByLikelihood;
+
+    #[pn_model]
+    impl ByLikelihood {
+        fn log_likelihood(y: f64, log_rate: f64) -> f64 {
+            if y < 1.0 {
+                return f64::NEG_INFINITY;
+            }
+            y * log_rate - log_rate.exp().exp_m1().ln() - ln_gamma(y + 1.0)
+        }
+        fn support() -> Support {
+            Support::Counts
+        }
+    }
+
+    struct ByStatistic;
+
+    #[pn_model]
+    impl ByStatistic {
+        fn statistics(y: f64) -> f64 {
+            y
+        }
+        fn log_partition(log_rate: f64) -> f64 {
+            log_rate.exp().exp_m1().ln()
+        }
+        fn log_base_measure(y: f64) -> f64 {
+            -ln_gamma(y + 1.0)
+        }
+    }
+
+    let counts: Vec<f64> = normals(9, 200).iter().map(|z| (0.6 * z).exp().ceil()).collect();
+    let found = Regression::new(&counts, &design(200, &[])).assess(&ByLikelihood, &Options::default());
+    assert_same_risk(&found.unwrap(), &family::assess(&ByStatistic, &counts).unwrap(), 1e-8);
 }
