@@ -46,15 +46,16 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("workloads", nargs="*", type=str.split)
     arguments = parser.parse_args()
-    scripts = {workload[0]: script for script, workload in reversed(table())}
+    listed = table()
+    scripts = {workload[0]: script for script, workload in reversed(listed)}
     if unknown := [words for words in arguments.workloads if words[0] not in scripts]:
         parser.error(f"no workload {unknown[0][0]}; choose from {', '.join(scripts)}")
 
     subprocess.run([*BENCH, "--no-run"], cwd=HERE, check=True)
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: arguments.threads])
     print("| workload | pncrit | fastest peer | its time | ratio |\n|---|---|---|---|---|")
-    for name, *sizes in arguments.workloads or [workload for _, workload in table()]:
-        script = NO_PEER if (NO_PEER, [name, *sizes]) in table() else scripts[name]
+    for name, *sizes in arguments.workloads or [workload for _, workload in listed]:
+        script = NO_PEER if (NO_PEER, [name, *sizes]) in listed else scripts[name]
         ours = timed([*BENCH, "--", name, *sizes])["pncrit"]
         cells = [" ".join([name, *sizes]), duration(ours), "", "", ""]
         if script != NO_PEER:

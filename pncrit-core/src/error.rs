@@ -2,6 +2,7 @@
 
 use crate::expansion::DrawsError;
 use crate::family::FamilyError;
+use crate::kernels::all_finite;
 use crate::likelihood::LikelihoodError;
 use crate::report::ComparisonError;
 use crate::unnormalised::UnnormalisedError;
@@ -139,6 +140,16 @@ impl Error {
 
 pub(crate) fn check_length(what: &str, found: usize, expected: usize) -> Result<(), Error> {
     if found == expected { Ok(()) } else { Err(Error::LengthMismatch { what: what.into(), expected, found }) }
+}
+
+pub(crate) fn check_finite(what: impl std::fmt::Display, values: &[f64]) -> Result<(), Error> {
+    // The test of all at once vectorises, and the search for the row does not.
+    if !all_finite(values)
+        && let Some(row) = values.iter().position(|value| !value.is_finite())
+    {
+        return Err(Error::NotFinite { what: what.to_string(), row, value: values[row] });
+    }
+    Ok(())
 }
 
 pub(crate) fn check_limit(what: &'static str, size: usize, limit: usize) -> Result<(), Error> {

@@ -1,9 +1,9 @@
 //! Sorted values, which any number of bins can be laid over.
 
 use super::{Binning, FamilyError, Spacing, table};
-use crate::Error;
+use crate::error::{Error, check_finite};
 use crate::expansion::Divergence;
-use crate::kernels::{all_finite, vectorize};
+use crate::kernels::vectorize;
 use crate::report::Criterion;
 
 /// The mean number of values between two marks.
@@ -44,11 +44,7 @@ pub struct Ruler {
 
 impl Ruler {
     pub fn new(values: &[f64], binning: &Binning) -> Result<Self, Error> {
-        if !all_finite(values)
-            && let Some(row) = values.iter().position(|value| !value.is_finite())
-        {
-            return Err(Error::NotFinite { what: "the value".into(), row, value: values[row] });
-        }
+        check_finite("the value", values)?;
         let sorted = sorted(values);
         let (&least, &most) = sorted.first().zip(sorted.last()).ok_or(Error::EmptyData)?;
         if least == most {

@@ -154,13 +154,6 @@ pub(super) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-pub(super) fn check_finite(name: &str, values: &[f64]) -> Result<(), Error> {
-    match values.iter().position(|value| !value.is_finite()) {
-        Some(row) => Err(Error::NotFinite { what: format!("`{name}`"), row, value: values[row] }),
-        None => Ok(()),
-    }
-}
-
 pub(super) fn check_parameters(p: usize, limit: usize) -> Result<(), Error> {
     if p == 0 {
         Err(LikelihoodError::NoParameters.into())

@@ -1,6 +1,6 @@
 //! Reads the layouts of a product, such as `(i j k), k l -> (i j) l`, into tables of offsets.
 
-use super::tile::Left;
+use super::tile::Offsets;
 use crate::kernels::{count, unordered};
 
 /// Offsets are made for this many rows at a time.
@@ -199,16 +199,16 @@ impl Addresses {
         first: usize,
         depth: usize,
         spare: &'a mut Option<[[u32; TILE]; super::DEPTH]>,
-    ) -> Left<'a> {
+    ) -> Offsets<'a> {
         if self.is_separable() {
-            return Left::Separable { outer: self.outer[tile], inner: &self.inner[first..][..depth] };
+            return Offsets::Separable { outer: self.outer[tile], inner: &self.inner[first..][..depth] };
         }
         if !self.table.is_empty() {
-            return Left::Listed(&self.table[tile * self.inner.len() + first..][..depth]);
+            return Offsets::Listed(&self.table[tile * self.inner.len() + first..][..depth]);
         }
         let offsets = &mut spare.get_or_insert([[0; TILE]; super::DEPTH])[..depth];
         self.compute(tile, first, offsets);
-        Left::Listed(offsets)
+        Offsets::Listed(offsets)
     }
 
     fn compute(&self, tile: usize, first: usize, offsets: &mut [[u32; TILE]]) {

@@ -17,7 +17,7 @@ use smallvec::SmallVec;
 use super::{Buffer, Kernels, Real, Shared, is_parallel};
 use crate::__simd as simd;
 use layout::{Addresses, Layout, TILE, Tuples, entries};
-use tile::{Left, REGISTERS, Row, Tile};
+use tile::{Offsets, REGISTERS, Row, Tile};
 
 /// A panel of the right operand is this deep and this wide, to stay in the second-level cache.
 /// The width is a multiple of every tile's.
@@ -272,8 +272,8 @@ impl<T: Real> Panel<'_, T> {
             let lanes = TILE.min(self.columns.end - first);
             for k in 0..depth {
                 let from = match offsets {
-                    Left::Separable { outer, inner } => outer.map(|outer| outer + inner[k]),
-                    Left::Listed(offsets) => offsets[k],
+                    Offsets::Separable { outer, inner } => outer.map(|outer| outer + inner[k]),
+                    Offsets::Listed(offsets) => offsets[k],
                 };
                 let weight = weights.map_or(T::one(), |weights| T::of(weights[k]));
                 for (place, from) in places.iter().zip(from).take(lanes) {

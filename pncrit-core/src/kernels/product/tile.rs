@@ -16,9 +16,9 @@ pub struct Row {
     pub len: u32,
 }
 
-/// Where the entries of a tile's rows lie in the left operand.
+/// Where the entries of a tile's rows lie in an operand.
 #[derive(Clone, Copy)]
-pub enum Left<'a> {
+pub enum Offsets<'a> {
     /// At the sum of an offset for the row and one for the inner tuple.
     Separable { outer: [u32; TILE], inner: &'a [u32] },
     /// For each inner tuple, the offsets of all the rows.
@@ -27,7 +27,7 @@ pub enum Left<'a> {
 
 pub struct Tile<'a, T> {
     pub left: *const T,
-    pub offsets: Left<'a>,
+    pub offsets: Offsets<'a>,
     /// The tile's first column, and how far past it each inner tuple's lies.
     pub right: *const T,
     pub right_offsets: &'a [u32],
@@ -111,7 +111,7 @@ impl<T: Real> Tile<'_, T> {
                     };
                 }
                 match &self.offsets {
-                    Left::Separable { outer, inner } => {
+                    Offsets::Separable { outer, inner } => {
                         let mut starts = [left; HIGH];
                         for (row, start) in starts.iter_mut().enumerate() {
                             *start = left.add(*outer.get_unchecked(first + row) as usize);
@@ -125,7 +125,7 @@ impl<T: Real> Tile<'_, T> {
                             starts[row].add(*offset as usize)
                         });
                     }
-                    Left::Listed(offsets) => {
+                    Offsets::Listed(offsets) => {
                         multiply!(offsets, |row, offsets| left
                             .add(*offsets.get_unchecked(first + row) as usize));
                     }

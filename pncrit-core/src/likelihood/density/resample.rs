@@ -10,8 +10,7 @@ use crate::fitting::random::{Random, RowSampler};
 use crate::fitting::refit::{Outcome, Refit, Refitter};
 use crate::kernels::inner;
 use crate::likelihood::Support;
-use crate::likelihood::quadrature::LogRatio;
-use crate::likelihood::quadrature::{Integrand, PanelIntegrand, Quadrature};
+use crate::likelihood::quadrature::{Integrand, LogRatio, PanelIntegrand, Quadrature};
 use crate::likelihood::sandwich::Sandwich;
 
 /// The most rows of a conditional model over which the divergence is integrated in full.

@@ -12,7 +12,7 @@ use super::design::{Columns, Design};
 use super::features::{Column, Matrix, Source};
 use crate::Error;
 use crate::cholesky::Cholesky;
-use crate::likelihood::error::check_finite;
+use crate::error::check_finite;
 
 /// A residual this small beside the terms that cancelled in it is the rounding of the input.
 const ALIASED: f64 = 1e-13;
@@ -251,7 +251,7 @@ fn standardise<'a>(
     let measure = |name: &str, values: &[f64], is_centred: bool| {
         let (sum, reach) = super::lanes::summarise(values, weights);
         if !sum.is_finite() {
-            check_finite(name, values)?;
+            check_finite(format_args!("`{name}`"), values)?;
         }
         let shift = if is_centred && sum.is_finite() { sum / total_weight } else { 0.0 };
         Ok::<_, Error>((shift, scale_for(reach.max((values[0] - shift).abs()))))

@@ -12,8 +12,7 @@ use crate::fitting::random::{Random, RowSampler};
 use crate::fitting::refit::{Outcome, Refit, Refitter};
 use crate::kernels::inner;
 use crate::likelihood::Support;
-use crate::likelihood::quadrature::LogRatio;
-use crate::likelihood::quadrature::{Quadrature, landmarks};
+use crate::likelihood::quadrature::{LogRatio, Quadrature, landmarks};
 use crate::likelihood::sandwich::Sandwich;
 
 pub(super) struct Resampler<'a> {

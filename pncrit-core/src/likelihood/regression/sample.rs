@@ -11,10 +11,10 @@ use super::lanes::{Picked, Scratch, summarise};
 use super::model::RowModel;
 use crate::Error;
 use crate::calculus::derivatives_below;
-use crate::error::check_length;
+use crate::error::{check_finite, check_length};
 use crate::fitting::passes::{BLOCK, Lane, Lanes, Pass, for_rows};
 use crate::likelihood::LikelihoodError;
-use crate::likelihood::error::{check_finite, check_parameters};
+use crate::likelihood::error::check_parameters;
 use crate::observations::sample_size;
 
 pub(super) struct Prepared<'a> {
@@ -60,7 +60,7 @@ impl<'a> Prepared<'a> {
         let centre = summarise(&links, weights).0 / n as f64;
         if let Some(offset) = offset {
             check_length("the offset", offset.len(), response.len())?;
-            check_finite("offset", offset)?;
+            check_finite("`offset`", offset)?;
             links.iter_mut().zip(offset).for_each(|(link, offset)| *link -= offset);
         }
         let (first, projection) = Basis::with_projection(designs[0], weights, ("link", links))?;

@@ -1,15 +1,12 @@
 //! Margins that resemble a column of the base rows.
 
-use crate::Error;
+use crate::error::{Error, check_finite};
 use crate::unnormalised::Margin;
 use crate::unnormalised::margin::distinct;
 
 fn check_column(name: &str, values: &[f64]) -> Result<(), Error> {
-    match values.iter().position(|value| !value.is_finite()) {
-        Some(row) => Err(Error::NotFinite { what: name.into(), row, value: values[row] }),
-        None if values.is_empty() => Err(Error::EmptyData),
-        None => Ok(()),
-    }
+    check_finite(name, values)?;
+    if values.is_empty() { Err(Error::EmptyData) } else { Ok(()) }
 }
 
 impl Margin {

@@ -22,9 +22,8 @@ use super::expansion;
 use super::fit::{Solution, solve};
 use super::scores::Problem;
 use crate::Error;
-use crate::expansion::Divergence;
-use crate::expansion::Expansion;
 use crate::expansion::draws::ample_draws;
+use crate::expansion::{Divergence, Expansion};
 use crate::family::newton::Solver;
 use crate::fitting::random::{self, Random};
 
