@@ -3,7 +3,6 @@
 // Generated code names `::pncrit`, here as in users' crates.
 extern crate self as pncrit;
 
-pub mod calculus;
 mod cholesky;
 mod error;
 pub mod expansion;
@@ -11,6 +10,7 @@ pub mod family;
 mod fitting;
 mod kernels;
 pub mod likelihood;
+mod numerics;
 mod observations;
 pub mod plot;
 pub mod report;
@@ -19,6 +19,7 @@ pub mod tensor;
 pub mod unnormalised;
 
 pub use error::Error;
+pub use numerics::calculus;
 pub use pncrit_macros::{contractions, pn_model};
 pub use {nalgebra, rand};
 

@@ -45,7 +45,7 @@ impl<'a> Observed<'a> {
         // Summing differences from one row keeps a large offset out of the sums.
         let first =
             self.weights.and_then(|weights| weights.iter().position(|&weight| weight > 0.0)).unwrap_or(0);
-        let mut origin: SmallVec<[f64; 16]> = SmallVec::from_elem(0.0, p);
+        let mut origin: SmallVec<f64, 16> = std::iter::repeat_n(0.0, p).collect();
         (self.evaluate)(first..first + 1, &mut origin, 1)?;
         let is_stored = self.rows * p <= MAX_STORED;
         let size = if is_stored { self.rows } else { BLOCK };

@@ -16,7 +16,7 @@ use crate::kernels::{Buffer, all_finite};
 /// refuse it by name without reading it again.
 #[derive(Clone)]
 pub struct Tensor<T: Real = f64> {
-    pub(super) sizes: SmallVec<[usize; MAX_ORDER]>,
+    pub(super) sizes: SmallVec<usize, MAX_ORDER>,
     pub(super) symmetry: Symmetry,
     pub(super) entries: Buffer<T>,
     pub(super) finite: bool,
@@ -91,7 +91,7 @@ impl<T: Real> Tensor<T> {
 
     pub(super) fn empty() -> Self {
         Self {
-            sizes: SmallVec::from_slice(&[0]),
+            sizes: [0].into(),
             symmetry: Symmetry::NONE,
             entries: Buffer::default(),
             finite: true,

@@ -26,7 +26,7 @@ type Fill<'a, T> = dyn Fn(RowBlock<'_, '_, T>) + Sync + 'a;
 pub struct Rows<'a, T: Real = f64> {
     len: usize,
     /// For each tensor, the sizes of the slots after the row's.
-    sizes: SmallVec<[SmallVec<[usize; 4]>; 10]>,
+    sizes: SmallVec<SmallVec<usize, 4>, 10>,
     /// The last tensors. Any before them are the callback's.
     stored: Vec<Stored<'a, T>>,
     fill: Option<&'a Fill<'a, T>>,

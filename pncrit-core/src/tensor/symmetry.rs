@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::{MAX_ENTRIES, MAX_ORDER, TensorError};
 use crate::kernels::unordered;
 
-type Slots = SmallVec<[usize; MAX_ORDER]>;
+type Slots = SmallVec<usize, MAX_ORDER>;
 
 /// Which slots of a tensor can be swapped. Slots count from zero.
 ///
@@ -162,7 +162,7 @@ enum Block {
 /// Row-major over blocks, each with its number of entries, in the order of their first slots.
 pub(super) struct Layout {
     sizes: Slots,
-    blocks: SmallVec<[(Block, usize); 4]>,
+    blocks: SmallVec<(Block, usize), 4>,
     pub len: usize,
 }
 

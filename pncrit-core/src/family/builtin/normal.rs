@@ -79,8 +79,8 @@ impl Standardiser {
         Ok(Self { centre, factor, log_peak })
     }
 
-    fn apply(&self, x: &[f64]) -> SmallVec<[f64; 16]> {
-        let mut z: SmallVec<_> = x.iter().zip(&self.centre).map(|(x, centre)| x - centre).collect();
+    fn apply(&self, x: &[f64]) -> SmallVec<f64, 16> {
+        let mut z: SmallVec<f64, 16> = x.iter().zip(&self.centre).map(|(x, centre)| x - centre).collect();
         self.factor.whiten(&mut z);
         z
     }

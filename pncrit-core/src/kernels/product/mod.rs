@@ -29,7 +29,7 @@ const IN_NEAREST_CACHE: usize = 1 << 11;
 
 /// All that follows from a product's layouts and sizes.
 pub struct Prepared {
-    sizes: SmallVec<[usize; 8]>,
+    sizes: SmallVec<usize, 8>,
     /// Of the left operand, the right operand and the result.
     lens: [usize; 3],
     batches: Vec<[usize; 3]>,

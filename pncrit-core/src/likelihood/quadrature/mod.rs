@@ -52,7 +52,7 @@ impl<I: Integrand> PanelIntegrand for I {
     }
 
     fn evaluate_all(&mut self, points: &[f64], lines: &mut [Line]) {
-        let mut values: SmallVec<[f64; 16]> = SmallVec::from_elem(0.0, lines.len());
+        let mut values: SmallVec<f64, 16> = std::iter::repeat_n(0.0, lines.len()).collect();
         for (slot, &point) in points.iter().enumerate() {
             values[0] = self.evaluate(point, &mut values[1..]);
             lines.iter_mut().zip(&values).for_each(|(line, &value)| line[slot] = value);

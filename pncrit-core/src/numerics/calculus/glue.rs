@@ -62,7 +62,7 @@ lifts! {
     [] |x: Vec<Vec<f64>>| -> Owned<Vec<Vec<Number<A>>>> { x.iter().map(|row| constants(row)).collect() }
     [] |x: &f64| -> Borrowed<Number<A>> { (*x).into() }
     [const N: usize] |x: &[f64; N]| -> Borrowed<[Number<A>; N]> { x.map(Number::from) }
-    [] |x: &[f64]| -> Borrowed<SmallVec<[Number<A>; 8]>> { constants(x) }
+    [] |x: &[f64]| -> Borrowed<SmallVec<Number<A>, 8>> { constants(x) }
     [] |x: &Vec<f64>| -> Borrowed<Vec<Number<A>>> { constants(x) }
     [] |x: &[Vec<f64>]| -> Borrowed<Vec<Vec<Number<A>>>> { x.iter().map(|row| constants(row)).collect() }
     [] |x: &Vec<Vec<f64>>| -> Borrowed<Vec<Vec<Number<A>>>> { x.iter().map(|row| constants(row)).collect() }

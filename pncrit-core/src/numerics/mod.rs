@@ -1,0 +1,3 @@
+//! Numerical methods that know no statistics.
+
+pub mod calculus;
