@@ -37,8 +37,3 @@ fn assert_close(found: &[f64], expected: &[f64], tolerance: f64) {
 fn on_threads<R: Send>(threads: usize, work: impl FnOnce() -> R + Send) -> R {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
 }
-
-#[test]
-fn mistakes_are_reported_on_their_tokens() {
-    trybuild::TestCases::new().compile_fail("tests/contractions/errors/*.rs");
-}

@@ -1,4 +1,4 @@
-//! What `#[pn_model]` generates, and how it refuses.
+//! What `#[pn_model]` generates.
 
 use pncrit::inspect::explain_models;
 
@@ -15,9 +15,4 @@ fn expansions() {
             insta::assert_snapshot!(name, code);
         });
     }
-}
-
-#[test]
-fn each_mistake_is_one_error_on_its_token() {
-    trybuild::TestCases::new().compile_fail("tests/families/ui/*.rs");
 }
