@@ -1,11 +1,13 @@
 //! Exact derivatives of models written as ordinary Rust, and the functions that models may call.
 
 mod algebra;
+mod bessel;
 mod elementary;
 mod functions;
 #[doc(hidden)]
 pub mod glue;
 mod jet;
+mod normal;
 mod number;
 mod special;
 mod stirling;
@@ -19,6 +21,9 @@ pub use functions::{ln_beta, log_det, log_sum_exp, sigmoid};
 pub(crate) use jet::{Jet, MovingJet, derivatives_below};
 #[doc(hidden)]
 pub use number::Number;
+pub use special::{
+    digamma, erf, erfc, ln_1p_shortfall, ln_bessel_i0, ln_gamma, ln_gamma_excess, ln_normal_cdf, polygamma,
+    softplus,
+};
 pub(crate) use special::{digamma_excess, small_ln_1p_shortfall};
-pub use special::{erf, erfc, ln_1p_shortfall, ln_gamma, ln_gamma_excess, polygamma, softplus};
 pub(crate) use tape::{Tape, Variable};

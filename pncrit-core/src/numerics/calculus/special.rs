@@ -3,17 +3,18 @@
 use std::f64::consts::FRAC_2_SQRT_PI;
 
 use super::stirling::excess_derivatives;
-use super::{Algebra, Derivatives, Number, vectorised};
+use super::{Algebra, Derivatives, Number, bessel, normal, vectorised};
 
 /// The digamma function and its first three derivatives, `[ψ, ψ′, ψ″, ψ‴]`. They are NaN unless x > 0.
 #[inline]
 pub fn polygamma(x: f64) -> [f64; 4] {
-    let [_, derivatives @ ..] = ln_gamma_derivatives(x);
+    let [_, derivatives @ .., _] = ln_gamma_derivatives(x);
     if x > 0.0 { derivatives } else { [f64::NAN; 4] }
 }
 
+/// ln Γ and its first five derivatives.
 #[inline(always)]
-fn ln_gamma_derivatives(x: f64) -> Derivatives {
+fn ln_gamma_derivatives(x: f64) -> [f64; 6] {
     let (excess, log, r) = (excess_derivatives(x), vectorised::ln(x), x.recip());
     [
         excess[0] + x * (log - 1.0),
@@ -21,6 +22,7 @@ fn ln_gamma_derivatives(x: f64) -> Derivatives {
         excess[2] + r,
         excess[3] - r * r,
         excess[4] + 2.0 * r * r * r,
+        excess[5] - 6.0 * (r * r) * (r * r),
     ]
 }
 
@@ -52,7 +54,7 @@ special! {
     /// The logarithm of the gamma function. It is NaN for negative x, so that a fit cannot step over
     /// the pole at 0.
     pub fn ln_gamma<A>(x) {
-        let mut derivatives = ln_gamma_derivatives(x);
+        let [mut derivatives @ .., _] = ln_gamma_derivatives(x);
         if !A::VECTORISES {
             // This keeps the relative accuracy near the zeros at 1 and 2.
             derivatives[0] = if x < 0.0 { f64::NAN } else { libm::lgamma(x) };
@@ -64,6 +66,12 @@ special! {
     pub fn ln_gamma_excess<A>(x) {
         let [excess @ .., _] = excess_derivatives(x);
         excess
+    }
+
+    /// The digamma function ψ, which is the derivative of [`ln_gamma()`]. It is NaN unless x > 0.
+    pub fn digamma<A>(x) {
+        let [_, derivatives @ ..] = ln_gamma_derivatives(x);
+        derivatives
     }
 
     /// ψ(x) − ln x, the derivative of `ln_gamma_excess`.
@@ -88,6 +96,13 @@ special! {
         [value, p, p * q, p * q * (q - p), p * q * (1.0 - 6.0 * p * q)]
     }
 
+    /// ln Φ(x), the logarithm of the standard normal distribution function, accurate in both tails.
+    pub fn ln_normal_cdf<A>(x) { normal::ln_cdf_derivatives(x) }
+
+    /// ln I₀(x), the logarithm of the modified Bessel function that normalises the von Mises
+    /// distribution. It is accurate near 0, and where I₀ itself would overflow.
+    pub fn ln_bessel_i0<A>(x) { bessel::ln_i0_derivatives(x) }
+
     /// The error function.
     pub fn erf<A>(x) { gaussian(libm::erf(x), FRAC_2_SQRT_PI, x) }
 
@@ -104,6 +119,14 @@ pub(crate) fn small_ln_1p_shortfall(x: f64) -> f64 {
         series = (series + 2.0 / f64::from(13 - 2 * term)) * (t * t);
     }
     t * (x - series)
+}
+
+/// The first four cumulants, from the moments about 0.
+#[inline(always)]
+pub(super) fn cumulants([mean, second, third, fourth]: [f64; 4]) -> [f64; 4] {
+    let variance = second - mean * mean;
+    let skew = third - mean * (second + 2.0 * variance);
+    [mean, variance, skew, fourth - mean * (third + 3.0 * skew) - 3.0 * second * variance]
 }
 
 /// A function with this value whose derivative is `height` × exp(−x²).

@@ -13,7 +13,7 @@ const ROUNDER: f64 = (3_u64 << 51) as f64;
 
 /// Evaluates a polynomial as four interleaved ones, which shortens the chain of dependent steps.
 #[inline(always)]
-fn polynomial(x: f64, c: [f64; 12]) -> f64 {
+pub(super) fn polynomial(x: f64, c: [f64; 12]) -> f64 {
     let (x2, x4) = (x * x, (x * x) * (x * x));
     let part = |i: usize| c[i] + x4 * (c[i + 4] + x4 * c[i + 8]);
     (part(0) + x * part(1)) + x2 * (part(2) + x * part(3))
