@@ -32,16 +32,32 @@ fn centring_does_not_show_in_the_estimates() {
         ("y ~ 0 + f + poly(x, 2, raw = TRUE)", "y ~ 0 + f + x + xx"),
         ("y ~ I(x^2) + x:z", "y ~ xx + xz"),
     ] {
-        let (found, expected) = (check(&data(), formula, "normal"), check(&data(), by_hand, "normal"));
-        assert_same(&found, &expected, 1e-9);
-        for at in 0..names(&expected).len() {
-            for field in ["estimate", "robust_se"] {
-                assert_near(
-                    &found["parameters"][at][field],
-                    expected["parameters"][at][field].as_f64().unwrap(),
-                    1e-7,
-                );
-            }
+        assert_same_estimates(&check(&data(), formula, "normal"), &check(&data(), by_hand, "normal"));
+    }
+}
+
+#[test]
+fn aliasing_beside_a_centred_product_gives_the_reduced_model() {
+    let header = "y,x1,x2,z,men,women,g,level,k,kk,x2z,womenz,levelz";
+    let data = file(header, 90, |row, [x, z, e, _]| {
+        let (x, z, men, k) = (x + 5.0, z + 9.0, (row % 2) as f64, (1 + row % 2) as f64);
+        let (g, level) = [("a", 10.0), ("b", 12.0), ("c", 17.0)][row % 3];
+        let products = [k * k, 2.0 * x * z, (1.0 - men) * z, level * z].map(|it| it.to_string()).join(",");
+        format!("{},{x},{},{z},{men},{},{g},{level},{k},{products}", x + z + e, 2.0 * x, 1.0 - men)
+    });
+    // The reduced models have no product to centre and no column to drop.
+    for (formula, dropped, reduced) in [
+        ("y ~ x1 + x2 + z + x2:z", "`x2`.", "y ~ x1 + z + x2z"),
+        ("y ~ men + women + z + women:z", "`women`.", "y ~ men + z + womenz"),
+        ("y ~ g + level * z", "`level`.", "y ~ g + z + levelz"),
+        ("y ~ I(k^2) + k + z", "`k`.", "y ~ kk + z"),
+        ("y ~ k + I(k^2) + z", "`I(k^2)`.", "y ~ k + z"),
+        ("y ~ z + I(x2 * z) + x1 + x2 + I(2 * z)", "`x2` and `I(2 * z)`.", "y ~ z + x2z + x1"),
+    ] {
+        for family in ["normal", "gamma"] {
+            let found = check(&data, formula, family);
+            assert_same_estimates(&found, &check(&data, reduced, family));
+            assert_warns(&found, &[&format!("columns: {dropped}")]);
         }
     }
 }

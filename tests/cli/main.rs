@@ -73,6 +73,22 @@ fn assert_same(found: &Value, expected: &Value, tolerance: f64) {
     }
 }
 
+/// Two reports are of one model in the same columns, whatever their names.
+#[track_caller]
+fn assert_same_estimates(found: &Value, expected: &Value) {
+    assert_same(found, expected, 1e-8);
+    assert_eq!(names(found).len(), names(expected).len(), "{:?}", names(found));
+    for at in 0..names(expected).len() {
+        for field in ["estimate", "robust_se"] {
+            assert_near(
+                &found["parameters"][at][field],
+                expected["parameters"][at][field].as_f64().unwrap(),
+                1e-7,
+            );
+        }
+    }
+}
+
 /// Saves `text` in a folder, and gives the file's path.
 fn saved(folder: &tempfile::TempDir, name: &str, text: &str) -> String {
     let path = folder.path().join(name);

@@ -2,7 +2,6 @@
 
 use approx::assert_relative_eq;
 use pncrit::likelihood::{Design, Gamma, Indicators, LikelihoodError, Logistic, Normal, Poisson, Regression};
-use pncrit::nalgebra::DMatrix;
 use pncrit::{Error, Options, Report};
 
 use crate::support::*;
@@ -113,19 +112,6 @@ fn rounding_that_centring_has_hidden_can_be_declared() {
     let (y, mut columns) = (normals(2, 30), design(30, &[&milliseconds, &seconds]));
     assert_eq!(normal(&y, &columns).unwrap().p, 4);
     assert_eq!(normal(&y, columns.rounded(1.7e8)).unwrap().p, 3);
-}
-
-#[test]
-fn coefficients_can_be_reported_in_other_columns() {
-    let (x, y) = (normals(1, 50), normals(2, 50));
-    let centred: Vec<f64> = x.iter().map(|x| x - 3.0).collect();
-    let columns = design(50, &[&centred]);
-    let data =
-        Regression::new(&y, &columns).reported_as(DMatrix::from_row_slice(2, 2, &[1.0, -3.0, 0.0, 1.0]));
-    let (mapped, plain) =
-        (data.assess(&Normal, &Options::default()).unwrap(), normal(&y, &design(50, &[&x])).unwrap());
-    assert_relative_eq!(mapped.parameters[0].estimate, plain.parameters[0].estimate, max_relative = 1e-11);
-    assert_relative_eq!(mapped.parameters[0].robust_se, plain.parameters[0].robust_se, max_relative = 1e-11);
 }
 
 #[test]

@@ -15,7 +15,7 @@ pub use error::LikelihoodError;
 pub use regression::Traits;
 pub use regression::{
     Beta, Design, Gamma, Indicators, Likelihood, Logistic, MAX_FIRST_ORDER_PARAMETERS, MAX_PARAMETERS,
-    Normal, Poisson, Regression,
+    Normal, Poisson, Product, Regression,
 };
 pub use support::Support;
 

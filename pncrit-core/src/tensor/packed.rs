@@ -90,12 +90,7 @@ impl<T: Real> Tensor<T> {
     }
 
     pub(super) fn empty() -> Self {
-        Self {
-            sizes: [0].into(),
-            symmetry: Symmetry::NONE,
-            entries: Buffer::default(),
-            finite: true,
-        }
+        Self { sizes: [0].into(), symmetry: Symmetry::NONE, entries: Buffer::default(), finite: true }
     }
 }
 

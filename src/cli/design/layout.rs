@@ -1,40 +1,15 @@
 //! The model matrix of a regression, with the columns, names and order that R gives it.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::centring::{Signature, centre};
+use pncrit::likelihood::{Design, Indicators, Product};
+
 use super::variable::{Monomial, product};
 use super::{Evaluator, Variable, Variables};
+use crate::cli::Failure;
 use crate::cli::formula::{Mistake, Terms};
 use crate::cli::limits::Memory;
 use crate::cli::table::Factor;
-
-/// The columns of one term that share a numeric part.
-pub struct Block<'a> {
-    /// The term's name.
-    pub term: String,
-    /// The columns' names.
-    pub names: Vec<String>,
-    /// The numeric part, if the term has one.
-    pub values: Option<Cow<'a, [f64]>>,
-    /// If the term has factors, the one column in which each row is not zero, if there is one.
-    pub codes: Option<Vec<u32>>,
-    /// The name of the level that has no column, in a term of one factor.
-    pub reference: Option<String>,
-    /// How many times more rounding error the values carry than their size suggests.
-    pub rounding: f64,
-}
-
-/// The columns of a linear predictor.
-pub struct ModelMatrix<'a> {
-    /// Whether a column of ones comes first.
-    pub intercept: bool,
-    /// The other columns.
-    pub blocks: Vec<Block<'a>>,
-    /// If variables were centred, each column in terms of those that the formula names.
-    pub expansions: Option<Vec<Vec<f64>>>,
-}
 
 /// How a factor enters a term.
 struct Coding<'v> {
@@ -44,77 +19,34 @@ struct Coding<'v> {
     first_level: usize,
 }
 
-/// A block before its numbers are computed.
-struct Plan<'v> {
-    term: String,
-    names: Vec<String>,
-    powers: Monomial,
-    codings: Vec<Coding<'v>>,
-}
+/// One column of a term: its name's parts, its numeric part, and the level of each factor.
+type Choice = (Vec<String>, Monomial, BTreeMap<usize, usize>);
 
-/// One column of a term: its name's parts, and what it is.
-type Choice = (Vec<String>, Signature);
+/// The columns of a linear predictor, if there are at most `most_columns` and they fit in `memory`.
+pub fn model_matrix<'a>(
+    terms: &Terms,
+    evaluator: Evaluator<'a>,
+    most_columns: usize,
+    memory: Memory,
+) -> Result<Design<'a>, Failure> {
+    let rows = evaluator.table.rows;
+    let admit = |columns: usize| {
+        let held = (evaluator.table.columns.len() + columns) as f64 * rows as f64;
+        memory.admit(held, || format!("a model of {rows} rows and {columns} columns"))
+    };
+    admit(terms.used_variables().iter().map(|&at| Variables::least_width(&terms.variables[at])).sum())?;
+    let variables = Variables::new(terms, evaluator)?;
+    let coded = code_factors(terms, &variables);
+    check_size(terms, &variables, &coded, evaluator, most_columns)?;
 
-impl<'a> ModelMatrix<'a> {
-    /// The code of a row that is zero in every column of a block.
-    pub const NONE: u32 = u32::MAX;
-
-    /// Builds the matrix, if it has at most `most_columns` and fits in `memory`.
-    pub fn new(
-        terms: &Terms,
-        evaluator: Evaluator<'a>,
-        most_columns: usize,
-        memory: Memory,
-    ) -> Result<Self, Mistake> {
-        let rows = evaluator.table.rows;
-        let admit = |columns: usize| {
-            let job = || format!("a model of {rows} rows and {columns} columns");
-            let held = (evaluator.table.columns.len() + columns) as f64 * rows as f64;
-            memory.admit(held, job).map_err(|over| Mistake::at(&terms.span, over))
-        };
-        admit(terms.used_variables().iter().map(|&at| Variables::least_width(&terms.variables[at])).sum())?;
-        let variables = Variables::new(terms, evaluator)?;
-        let coded = code_factors(terms, &variables);
-        check_size(terms, &variables, &coded, evaluator, most_columns)?;
-
-        let mut signatures = Vec::from_iter(terms.intercept.then(Signature::default));
-        let mut plans = Vec::new();
-        for term in &coded {
-            plan_term(terms, &variables, term, &mut plans, &mut signatures);
-        }
-        // The fit keeps an orthogonalised copy.
-        admit(2 * plans.len())?;
-
-        let level_counts = variables.by_position.iter().filter_map(|(&position, variable)| match variable {
-            Variable::Categorical(factor) => Some((position, factor.levels.len())),
-            Variable::Numeric(_) => None,
-        });
-        let centring = centre(&signatures, &variables.bases, &level_counts.collect());
-        let block = |Plan { term, names, powers, codings }| {
-            let values = multiply(&powers, &variables.bases, &centring.centres);
-            if let Some(row) =
-                values.iter().flat_map(|values| values.iter()).position(|value| !value.is_finite())
-            {
-                let line = evaluator.table.lines.of(row);
-                return Err(Mistake::at(&terms.span, format!("{term} overflows on line {line}")));
-            }
-            let reference = match &codings[..] {
-                [Coding { factor, first_level: 1, .. }] => Some(format!("{term}{}", factor.levels[0])),
-                _ => None,
-            };
-            let rounding = powers.keys().map(|&base| centring.rounding[base]).fold(1.0, f64::max);
-            Ok(Block {
-                rounding,
-                codes: (!codings.is_empty()).then(|| cross(&codings, rows)),
-                term,
-                names,
-                values,
-                reference,
-            })
-        };
-        let blocks = plans.into_iter().map(block).collect::<Result<_, _>>()?;
-        Ok(Self { intercept: terms.intercept, blocks, expansions: centring.expansions })
-    }
+    // Each numeric part is computed once, and the fit may keep an orthogonalised copy.
+    admit(2 * coded.iter().map(|term| numeric_parts(&variables, term)).sum::<usize>())?;
+    let products = coded.iter().flat_map(|term| products(terms, &variables, term, rows)).collect();
+    let level_counts = variables.by_position.iter().filter_map(|(&position, variable)| match variable {
+        Variable::Categorical(factor) => Some((position, factor.levels.len())),
+        Variable::Numeric(_) => None,
+    });
+    Ok(Design::of_products(rows, terms.intercept, &variables.bases, &level_counts.collect(), products)?)
 }
 
 /// A term's variables, each with the first level that gets a column if it is a factor.
@@ -179,45 +111,52 @@ fn check_size(
     Err(Mistake::at(&terms.span, message))
 }
 
-fn plan_term<'v>(
-    terms: &Terms,
-    variables: &'v Variables,
-    term: &CodedTerm,
-    plans: &mut Vec<Plan<'v>>,
-    signatures: &mut Vec<Signature>,
-) {
-    let codings = || {
-        let coding = |(&variable, &first_level): (&usize, &usize)| match &variables.by_position[&variable] {
-            Variable::Categorical(factor) => Some(Coding { variable, factor, first_level }),
-            Variable::Numeric(_) => None,
-        };
-        term.iter().filter_map(coding).collect::<Vec<_>>()
+fn numeric_parts(variables: &Variables, term: &CodedTerm) -> usize {
+    let parts = term.keys().map(|position| match &variables.by_position[position] {
+        Variable::Numeric(columns) => columns.len(),
+        Variable::Categorical(_) => 1,
+    });
+    parts.product()
+}
+
+/// A term's columns, grouped by their numeric part.
+fn products(terms: &Terms, variables: &Variables, term: &CodedTerm, rows: usize) -> Vec<Product<'static>> {
+    let coding = |(&variable, &first_level): (&usize, &usize)| match &variables.by_position[&variable] {
+        Variable::Categorical(factor) => Some(Coding { variable, factor, first_level }),
+        Variable::Numeric(_) => None,
     };
+    let codings: Vec<Coding> = term.iter().filter_map(coding).collect();
     // Factors are crossed first, so that the columns which share a numeric part are neighbours.
-    let mut choices: Vec<Choice> = vec![(vec![String::new(); term.len()], Signature::default())];
+    let mut choices: Vec<Choice> = vec![(vec![String::new(); term.len()], Monomial::new(), BTreeMap::new())];
     let slot = |variable: usize| term.range(..variable).count();
-    for Coding { variable, factor, first_level } in codings() {
-        choices = crossed(&choices, first_level..factor.levels.len(), |(name, signature), level| {
+    for &Coding { variable, factor, first_level } in &codings {
+        choices = crossed(&choices, first_level..factor.levels.len(), |(name, _, levels), level| {
             name[slot(variable)] = format!("{}{}", terms.variables[variable], factor.levels[level]);
-            signature.levels.insert(variable, level);
+            levels.insert(variable, level);
         });
     }
-    let per_block = choices.len();
+    let per_part = choices.len();
     for &variable in term.keys() {
         if let Variable::Numeric(columns) = &variables.by_position[&variable] {
-            choices = crossed(&choices, 0..columns.len(), |(name, signature), at| {
+            choices = crossed(&choices, 0..columns.len(), |(name, powers, _), at| {
                 name[slot(variable)].clone_from(&columns[at].0);
-                signature.powers = product(std::mem::take(&mut signature.powers), &columns[at].1);
+                *powers = product(std::mem::take(powers), &columns[at].1);
             });
         }
     }
-    plans.extend(choices.chunks(per_block).map(|block| Plan {
-        term: terms.label(&Vec::from_iter(term.keys().copied())),
-        names: block.iter().map(|(name, _)| name.join(":")).collect(),
-        powers: block[0].1.powers.clone(),
-        codings: codings(),
-    }));
-    signatures.extend(choices.into_iter().map(|(_, signature)| signature));
+    let label = terms.label(&Vec::from_iter(term.keys().copied()));
+    let reference = match &codings[..] {
+        [Coding { factor, first_level: 1, .. }] => Some(format!("{label}{}", factor.levels[0])),
+        _ => None,
+    };
+    let product = |part: &[Choice]| Product {
+        term: label.clone(),
+        powers: part[0].1.clone(),
+        columns: part.iter().map(|(name, _, levels)| (name.join(":"), levels.clone())).collect(),
+        codes: (!codings.is_empty()).then(|| cross(&codings, rows).into()),
+        reference: reference.clone(),
+    };
+    choices.chunks(per_part).map(product).collect()
 }
 
 /// Every earlier choice with each of a variable's `options`, the earlier ones varying fastest.
@@ -240,25 +179,11 @@ fn cross(codings: &[Coding], rows: usize) -> Vec<u32> {
     for Coding { factor, first_level, .. } in codings {
         for (code, level) in codes.iter_mut().zip(&factor.codes) {
             *code = match level.checked_sub(*first_level as u32) {
-                Some(column) if *code != ModelMatrix::NONE => *code + stride * column,
-                _ => ModelMatrix::NONE,
+                Some(column) if *code != Indicators::NONE => *code + stride * column,
+                _ => Indicators::NONE,
             };
         }
         stride *= (factor.levels.len() - first_level) as u32;
     }
     codes
-}
-
-/// A monomial's values. A plain column of the table is not copied.
-fn multiply<'a>(powers: &Monomial, bases: &[Cow<'a, [f64]>], centres: &[f64]) -> Option<Cow<'a, [f64]>> {
-    let (&first, &exponent) = powers.first_key_value()?;
-    if powers.len() == 1 && exponent == 1 && centres[first] == 0.0 {
-        return Some(bases[first].clone());
-    }
-    let mut values = vec![1.0; bases[first].len()];
-    for (&base, &exponent) in powers {
-        let factors = bases[base].iter().map(|value| (value - centres[base]).powi(exponent as i32));
-        values.iter_mut().zip(factors).for_each(|(value, factor)| *value *= factor);
-    }
-    Some(values.into())
 }

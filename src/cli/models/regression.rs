@@ -3,23 +3,20 @@
 use std::borrow::Cow;
 
 use pncrit::likelihood::{
-    Beta, Design, Gamma, Indicators, LikelihoodError, Logistic, MAX_FIRST_ORDER_PARAMETERS, MAX_PARAMETERS,
-    Normal, Poisson, Regression,
+    Beta, Design, Gamma, LikelihoodError, Logistic, MAX_FIRST_ORDER_PARAMETERS, MAX_PARAMETERS, Normal,
+    Poisson, Regression,
 };
-use pncrit::nalgebra::DMatrix;
 use pncrit::simulation::{Replicates, Study};
 use pncrit::{Error, Report};
 
 use super::{Job, Model, Order, Warned};
 use crate::cli::Failure;
 use crate::cli::arguments::Family;
-use crate::cli::design::{Evaluator, ModelMatrix, Value};
+use crate::cli::design::{Evaluator, Value, model_matrix};
 use crate::cli::formula::{Expr, Mistake};
 use crate::cli::output::Progress;
 use crate::cli::table::Factor;
 use crate::cli::wording::{list, quoted};
-
-const _: () = assert!(ModelMatrix::NONE == Indicators::NONE);
 
 /// Evaluates `$body` with `$likelihood` bound to the library's model for a regression family.
 macro_rules! with_likelihood {
@@ -84,12 +81,11 @@ struct Data<'a> {
     design: Design<'a>,
     offset: Option<Vec<f64>>,
     weights: Option<&'a [f64]>,
-    reported_as: Option<DMatrix<f64>>,
     warning: Option<String>,
 }
 
 impl<'a> Data<'a> {
-    fn new(job: &'a Job, model: &Model, most_columns: usize) -> Result<Self, Mistake> {
+    fn new(job: &'a Job, model: &Model, most_columns: usize) -> Result<Self, Failure> {
         let (terms, evaluator) = (&model.terms, job.evaluator());
         let expr =
             terms.response.as_ref().ok_or_else(|| Mistake::at(&(0..0), "the formula has no response"))?;
@@ -103,27 +99,9 @@ impl<'a> Data<'a> {
             total.iter_mut().zip(evaluator.numbers(expr)?.iter()).for_each(|(total, value)| *total += value);
         }
 
-        let matrix = ModelMatrix::new(terms, evaluator, most_columns, job.settings.reading.memory())?;
-        let mut design = Design::new(response.len());
-        if matrix.intercept {
-            design.intercept();
-        }
-        for mut block in matrix.blocks {
-            match block.codes {
-                None => design.column(block.term, block.names.remove(0), block.values.unwrap_or_default()),
-                Some(codes) => {
-                    let (names, values, reference) = (block.names, block.values, block.reference);
-                    design
-                        .indicators(block.term, Indicators { names, codes: codes.into(), values, reference })
-                }
-            }
-            .rounded(block.rounding);
-        }
-        let width = design.width();
-        let reported_as =
-            matrix.expansions.map(|columns| DMatrix::from_fn(width, width, |row, at| columns[at][row]));
+        let design = model_matrix(terms, evaluator, most_columns, job.settings.reading.memory())?;
         let name = expr.to_string().replace('`', "");
-        Ok(Self { name, response, design, offset, weights: evaluator.weights, reported_as, warning })
+        Ok(Self { name, response, design, offset, weights: evaluator.weights, warning })
     }
 
     fn regression(&self) -> Regression<'_> {
@@ -134,10 +112,7 @@ impl<'a> Data<'a> {
         if let Some(weights) = self.weights {
             regression = regression.weights(weights);
         }
-        match &self.reported_as {
-            Some(matrix) => regression.reported_as(matrix.clone()),
-            None => regression,
-        }
+        regression
     }
 }
 

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DVector};
 
 use super::design::{Columns, Design};
 use super::features::{Column, Matrix, Source};
@@ -25,6 +25,12 @@ pub(super) struct Basis<'a> {
     pub kept: Vec<usize>,
     /// Column k holds the coefficients, on the design's columns, of the matrix's column k.
     pub to_design: DMatrix<f64>,
+    /// The columns that R would leave out, in order: each follows from earlier ones. Where products
+    /// were centred these need not be the ones missing from `kept`.
+    pub aliased: Vec<usize>,
+    /// If products were centred, the map from coefficients on the design's columns to those on the
+    /// uncentred ones, which is 0 at the aliased.
+    pub to_uncentred: Option<DMatrix<f64>>,
     /// Roughly how far each design column varies, which is 0 for the intercept.
     spreads: Vec<f64>,
     /// For each kept column, its place in the matrix.
@@ -45,7 +51,7 @@ pub(super) struct Projection<'a> {
 
 impl<'a> Basis<'a> {
     pub fn new(design: &'a Design<'_>, weights: Option<&[f64]>) -> Result<Self, Error> {
-        Ok(Builder::new(design, weights, None)?.finish())
+        Ok(Builder::new(design, weights, None)?.finish(design))
     }
 
     pub fn with_projection(
@@ -60,7 +66,7 @@ impl<'a> Basis<'a> {
         let remainder = builder.columns.swap_remove(last);
         let unit = builder.to_design[(last, last)];
         let removed = (0..last).map(|j| -builder.to_design[(j, last)] / unit).collect();
-        let basis = builder.finish();
+        let basis = builder.finish(design);
         let mut coefficients = vec![0.0; basis.width()];
         basis.places.iter().zip(solution).for_each(|(&place, value)| coefficients[place] = value / unit);
         let remainder = Column { scale: remainder.scale / unit, ..remainder };
@@ -70,10 +76,6 @@ impl<'a> Basis<'a> {
 
     pub fn width(&self) -> usize {
         self.kept.len()
-    }
-
-    pub fn has_aliased(&self) -> bool {
-        self.kept.len() < self.spreads.len()
     }
 
     /// The coefficients of the whole target.
@@ -192,9 +194,7 @@ impl<'a, 'w> Builder<'a, 'w> {
             let mut whitened: Vec<f64> = self.kept.iter().map(|&i| self.products[(i, j)]).collect();
             let square = self.products[(j, j)];
             let pivot = square - self.gram.whiten(&mut whitened);
-            let cancelled: f64 =
-                self.to_design.column(j).iter().zip(&self.magnitudes).map(|(t, m)| t.abs() * m).sum();
-            let noise = (ALIASED * cancelled).powi(2);
+            let noise = self.rounding_in(j).powi(2);
             if square <= noise {
                 return (whitened, None);
             }
@@ -207,6 +207,11 @@ impl<'a, 'w> Builder<'a, 'w> {
             }
             self.replace_by_residual(j, &coefficients);
         }
+    }
+
+    /// The size below which column `j`, as transformed so far, cannot be told from zero.
+    fn rounding_in(&self, j: usize) -> f64 {
+        ALIASED * self.to_design.column(j).iter().zip(&self.magnitudes).map(|(t, m)| t.abs() * m).sum::<f64>()
     }
 
     fn replace_by_residual(&mut self, j: usize, coefficients: &[f64]) {
@@ -231,13 +236,48 @@ impl<'a, 'w> Builder<'a, 'w> {
         self.columns[j] = Column { source: Source::Owned(Arc::new(residual)), shift: 0.0, scale };
     }
 
-    fn finish(self) -> Basis<'a> {
+    /// Each `dropped` column gives a combination of the uncentred columns that is zero in every row.
+    /// The last column in it is the aliased one, and the combination moves any coefficient off it.
+    fn uncentre(&self, uncentred: &DMatrix<f64>, dropped: &mut [usize]) -> DMatrix<f64> {
+        let (width, centred) = (self.spreads.len(), uncentred.nrows());
+        let mut map = DMatrix::identity(width, width);
+        map.view_mut((0, 0), (centred, centred)).copy_from(uncentred);
+        let Some(&last) = dropped.last() else { return map };
+        let recipes = &map * self.to_design.view((0, 0), (width, last + 1));
+        let mut relations: Vec<(usize, DVector<f64>, DVector<f64>)> = Vec::new();
+        for j in dropped.iter_mut() {
+            // Rounding can add to a relation a little of each kept column before it.
+            let earlier = &self.kept[..self.kept.partition_point(|i| i < j)];
+            let reach = |row: usize| earlier.iter().map(|&i| recipes[(row, i)].abs()).fold(0.0, f64::max);
+            let mut doubt = DVector::from_fn(width, |row, _| reach(row)) * self.rounding_in(*j);
+            let mut relation = recipes.column(*j).into_owned();
+            for (at, other, other_doubt) in &relations {
+                let multiple = relation[*at];
+                relation.axpy(-multiple, other, 1.0);
+                doubt.axpy(multiple.abs(), other_doubt, 1.0);
+            }
+            *j =
+                (0..width).rfind(|&row| relation[row].abs() > doubt[row]).unwrap_or_else(|| relation.iamax());
+            let pivot = relation[*j];
+            (relation, doubt) = (relation / pivot, doubt / pivot.abs());
+            relation.rows_range_mut(*j + 1..).fill(0.0);
+            let moved = map.row(*j).transpose();
+            map.ger(-1.0, &relation, &moved, 1.0);
+            relations.push((*j, relation, doubt));
+        }
+        dropped.sort_unstable();
+        map
+    }
+
+    fn finish(self, design: &Design<'_>) -> Basis<'a> {
+        let mut aliased = Vec::from_iter((0..design.width()).filter(|j| self.kept.binary_search(j).is_err()));
+        let to_uncentred = design.uncentred.as_ref().map(|uncentred| self.uncentre(uncentred, &mut aliased));
         let (matrix, places) = Matrix::new(self.rows, self.kept.iter().map(|&j| &self.columns[j]));
         let mut to_design = DMatrix::zeros(self.spreads.len(), places.len());
         for (&j, &place) in self.kept.iter().zip(&places) {
             to_design.set_column(place, &self.to_design.column(j).rows(0, self.spreads.len()));
         }
-        Basis { matrix, kept: self.kept, to_design, spreads: self.spreads, places }
+        Basis { matrix, kept: self.kept, to_design, aliased, to_uncentred, spreads: self.spreads, places }
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use nalgebra::DMatrix;
+
 use crate::Error;
 use crate::error::check_length;
 use crate::likelihood::LikelihoodError;
@@ -23,6 +25,8 @@ use crate::likelihood::LikelihoodError;
 pub struct Design<'a> {
     rows: usize,
     pub(super) groups: Vec<Group<'a>>,
+    /// If products were centred, column k holds the k-th column in terms of the uncentred ones.
+    pub(super) uncentred: Option<DMatrix<f64>>,
 }
 
 /// Columns of which at most one is not zero in any row: a factor, or a factor times a number.
@@ -78,7 +82,7 @@ impl Group<'_> {
 impl<'a> Design<'a> {
     /// A design with this many rows and no column yet.
     pub fn new(rows: usize) -> Self {
-        Self { rows, groups: Vec::new() }
+        Self { rows, groups: Vec::new(), uncentred: None }
     }
 
     /// Adds a column of ones. Add it first, so that the other columns can be centred.
@@ -175,7 +179,7 @@ impl<'a> Design<'a> {
     /// The same design without some terms.
     pub(super) fn without(&self, terms: &[String]) -> Self {
         let is_kept = |group: &&Group<'_>| !terms.iter().any(|term| *term == group.term);
-        Self { rows: self.rows, groups: self.groups.iter().filter(is_kept).cloned().collect() }
+        Self { groups: self.groups.iter().filter(is_kept).cloned().collect(), ..Self::new(self.rows) }
     }
 
     pub(super) fn is_constant(&self) -> bool {

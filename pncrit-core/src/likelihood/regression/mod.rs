@@ -11,6 +11,7 @@ mod integrand;
 mod lanes;
 mod model;
 mod places;
+mod products;
 mod resample;
 mod sample;
 mod second_order;
@@ -23,7 +24,7 @@ use std::sync::atomic::Ordering;
 pub use builtin::{Beta, Gamma, Logistic, Normal, Poisson};
 pub use design::{Design, Indicators};
 pub use model::{Likelihood, Traits};
-use nalgebra::DMatrix;
+pub use products::Product;
 
 use self::expectation::Expectations;
 use self::first_order::FittedRegression;
@@ -36,7 +37,6 @@ use self::separation::Culprits;
 use super::LikelihoodError;
 use super::sandwich::Sandwich;
 use crate::Error;
-use crate::error::check_length;
 use crate::expansion::Divergence;
 use crate::fitting::random::RowSampler;
 use crate::fitting::refit::Population;
@@ -73,7 +73,6 @@ pub struct Regression<'a> {
     constant: Design<'a>,
     offset: Option<&'a [f64]>,
     weights: Option<&'a [f64]>,
-    reported_as: Option<DMatrix<f64>>,
 }
 
 impl<'a> Regression<'a> {
@@ -82,16 +81,7 @@ impl<'a> Regression<'a> {
         let mut constant = Design::new(response.len());
         constant.intercept();
         let other_designs = Vec::new();
-        Self {
-            response,
-            name: "y",
-            design,
-            other_designs,
-            constant,
-            offset: None,
-            weights: None,
-            reported_as: None,
-        }
+        Self { response, name: "y", design, other_designs, constant, offset: None, weights: None }
     }
 
     /// Names the response in messages.
@@ -120,13 +110,6 @@ impl<'a> Regression<'a> {
             _ => self.other_designs.push((index, design)),
         }
         self
-    }
-
-    /// Reports this square matrix times the coefficients of the first design, for a caller that has
-    /// transformed its columns. An aliased column's coefficient is 0.
-    #[must_use]
-    pub fn reported_as(self, matrix: DMatrix<f64>) -> Self {
-        Self { reported_as: Some(matrix), ..self }
     }
 
     /// Fits the model and applies the criterion, with both terms of the risk.
@@ -174,9 +157,6 @@ impl<'a> Regression<'a> {
         has_second_order: bool,
     ) -> Result<(Report, FittedRegression<'s>, Sandwich), Error> {
         options.criterion()?;
-        for size in self.reported_as.iter().flat_map(|matrix| [matrix.nrows(), matrix.ncols()]) {
-            check_length("a side of the matrix in `reported_as`", size, self.design.width())?;
-        }
         let divergence = options.divergence.unwrap_or_default();
         let limit = if has_second_order { MAX_PARAMETERS } else { MAX_FIRST_ORDER_PARAMETERS };
         let (fitted, mut block) = self.fit(model, limit, divergence)?;
@@ -199,7 +179,7 @@ impl<'a> Regression<'a> {
             effective_parameters: sandwich.effective_parameters(),
             influence,
             log_likelihood: Some(log_likelihood),
-            parameters: fitted.parameters(&sandwich, self.reported_as.as_ref()),
+            parameters: fitted.parameters(&sandwich),
             warnings,
             fingerprint: Some(Fingerprint::of(self.response, self.weights)),
             ..Estimate::default()

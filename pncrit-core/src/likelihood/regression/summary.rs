@@ -25,7 +25,7 @@ pub(super) fn names(sample: &Prepared<'_>, predictor: usize) -> Vec<String> {
 }
 
 impl FittedRegression<'_> {
-    pub fn parameters(&self, sandwich: &Sandwich, reported_as: Option<&DMatrix<f64>>) -> Vec<Parameter> {
+    pub fn parameters(&self, sandwich: &Sandwich) -> Vec<Parameter> {
         let sample = &self.sample;
         let mut parameters = Vec::with_capacity(self.theta.len());
         for (a, basis) in sample.bases.iter().enumerate() {
@@ -37,9 +37,9 @@ impl FittedRegression<'_> {
                     .iter_mut()
                     .zip(&sample.removed)
                     .for_each(|(estimate, removed)| *estimate += removed);
-                if let Some(reported) = reported_as {
-                    (estimates, map) = (reported * estimates, reported * map);
-                }
+            }
+            if let Some(uncentre) = &basis.to_uncentred {
+                (estimates, map) = (uncentre * estimates, uncentre * map);
             }
             // Rows are scaled to 1, since a variance leaves the range of numbers long before its root.
             let sizes: Vec<f64> = map.row_iter().map(|row| row.amax()).collect();
@@ -62,9 +62,10 @@ impl FittedRegression<'_> {
 
     pub fn warnings(&self, block: &mut Block, sandwich: &Sandwich) -> Vec<String> {
         let mut aliased = Vec::new();
-        for (a, basis) in self.sample.bases.iter().enumerate().filter(|(_, basis)| basis.has_aliased()) {
-            let names = names(&self.sample, a).into_iter().enumerate();
-            aliased.extend(names.filter(|(j, _)| basis.kept.binary_search(j).is_err()).map(|(_, name)| name));
+        for (a, basis) in self.sample.bases.iter().enumerate().filter(|(_, basis)| !basis.aliased.is_empty())
+        {
+            let names = names(&self.sample, a);
+            aliased.extend(basis.aliased.iter().map(|&j| names[j].clone()));
         }
         let aliased = (!aliased.is_empty()).then(|| {
             format!(
