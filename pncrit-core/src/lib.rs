@@ -34,8 +34,11 @@ pub mod __private {
     pub use crate::tensor::checks::{
         cheapest, expect, finish, finite, output, scalar, size, term, within_limit,
     };
+    pub use crate::tensor::pass::store;
     pub use crate::tensor::workspace::PlanId;
-    pub use crate::tensor::{Operator, Pairing, Real, Rows, Symmetry, Tensor, TensorError, Workspace};
+    pub use crate::tensor::{
+        Generated, Lines, Operator, Pairing, Real, Rows, Symmetry, Tensor, TensorError, Workspace,
+    };
     pub use crate::{calculus, family, likelihood, unnormalised};
     pub use pulp;
 

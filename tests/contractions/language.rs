@@ -239,3 +239,24 @@ fn an_expression_from_another_macro_keeps_its_brackets() {
     let inputs = doubled::Inputs { x: &vector(&[1.0]), z: &vector(&[10.0]) };
     assert_eq!(doubled(&mut Workspace::new(), inputs).unwrap().packed(), [22.0]);
 }
+
+#[test]
+fn a_rust_constant_fixes_a_size() {
+    const N: usize = 2;
+    const EXTRA: usize = 1;
+    contractions! {
+        size d = N;
+        size twice = 2 * N;
+        size longer = d + EXTRA;
+        tensor x[d];
+        tensor I[twice, twice]: identity;
+        tensor J[longer, longer]: identity;
+        fn sized = x[i] * x[i] + 100 * I[j,j] + 10 * J[k,k];
+    }
+    let run = |x: &[f64]| sized(&mut Workspace::new(), sized::Inputs { x: &vector(x) });
+    assert_eq!(run(&[1.0, 2.0]), Ok(435.0));
+    assert_eq!(
+        run(&[1.0; 3]).unwrap_err().to_string(),
+        "x has sizes [3], but the formula needs [2] (d is the constant N)"
+    );
+}

@@ -6,6 +6,7 @@ mod draws;
 mod formulas;
 mod language;
 mod plans;
+mod rows;
 mod tensors;
 
 use pncrit::tensor::{Symmetry, Tensor};

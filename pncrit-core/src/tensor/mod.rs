@@ -1,9 +1,11 @@
 //! What `contractions!` formulas take and return: packed tensors, sources of rows, and the
 //! workspace that they compute in.
 
+mod block;
 pub(crate) mod checks;
 mod convert;
 mod error;
+mod groups;
 mod packed;
 pub(crate) mod pass;
 pub(crate) mod rows;
@@ -11,10 +13,11 @@ mod symmetry;
 pub(crate) mod workspace;
 
 pub use crate::kernels::{Precision, Real};
+pub use block::{Lines, RowBlock};
 pub use checks::{Operator, Pairing};
 pub use error::TensorError;
 pub use packed::Tensor;
-pub use rows::{RowBlock, Rows};
+pub use rows::{Generated, Rows};
 pub use symmetry::Symmetry;
 pub use workspace::Workspace;
 

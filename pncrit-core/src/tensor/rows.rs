@@ -6,10 +6,12 @@ use std::ops::Range;
 use nalgebra::DMatrix;
 use smallvec::SmallVec;
 
+use super::block::{Filler, InOrder, RowBlock};
 use super::checks::Expected;
-use super::pass::{Blocks, split};
+use super::groups::Members;
+use super::pass::{Blocks, Extent, split};
 use super::{Precision, Real, TensorError};
-use crate::kernels::{BLOCK_STEP, Buffer, Kernels, MAX_BLOCK, all_finite};
+use crate::kernels::{BLOCK_STEP, Buffer, MAX_BLOCK, all_finite};
 
 /// The widest value of a block should fit in the second-level cache.
 const BLOCK_BYTES: f64 = 640_000.0;
@@ -31,6 +33,32 @@ pub struct Rows<'a, T: Real = f64> {
     stored: Vec<Stored<'a, T>>,
     fill: Option<&'a Fill<'a, T>>,
     precision: Precision,
+    /// If these are groups, where each ends among their members.
+    ends: Option<&'a [usize]>,
+}
+
+/// A callback that gets its tensors by name, with their sizes. The module that a formula generates for a
+/// set of rows makes one.
+pub struct Generated<'a, T: Real = f64> {
+    shape: Rows<'static, T>,
+    fill: Box<Fill<'a, T>>,
+}
+
+impl<'a, T: Real> Generated<'a, T> {
+    #[doc(hidden)]
+    pub fn new(
+        len: usize,
+        sizes: &[&[usize]],
+        fill: impl Fn(Range<usize>, &mut InOrder<'_, '_, T>) + Sync + 'a,
+    ) -> Self {
+        let fill = move |block: RowBlock<'_, '_, T>| fill(block.rows.clone(), &mut InOrder::new(block));
+        Self { shape: Rows::generated(len, sizes, &|_| {}), fill: Box::new(fill) }
+    }
+
+    /// What a formula takes.
+    pub fn rows(&self) -> Rows<'_, T> {
+        Rows { sizes: self.shape.sizes.clone(), fill: Some(&*self.fill), ..Rows::new(self.shape.len) }
+    }
 }
 
 /// Entries in memory, for a known number of rows.
@@ -56,53 +84,29 @@ impl<T: Real> Stored<'_, T> {
     }
 }
 
-/// One block for a callback to fill.
-pub struct RowBlock<'a, 'b, T: Real> {
-    /// The rows that are wanted.
-    pub rows: Range<usize>,
-    /// The distance between lines. It is at least the number of rows; the rest is ignored.
-    pub stride: usize,
-    /// Each tensor as one line for each of its entries: entry `e` of row `rows.start + r` belongs
-    /// at `e * stride + r`. They hold stale values, so every entry must be written.
-    pub tensors: &'a mut [&'b mut [T]],
-    pub(crate) filler: &'a mut Filler<T>,
-}
-
-/// The memory of a callback on one thread.
-#[derive(Default)]
-pub struct Filler<T: Real> {
-    raw: Buffer<T>,
-    kernels: Kernels<T>,
-}
-
-impl<T: Real> Filler<T> {
-    /// Lets `fill` write a block with a line for each row of `matrix`, and sets `rotated` to the
-    /// block times the matrix.
-    pub(crate) fn rotate(
-        &mut self,
-        rotated: &mut [T],
-        stride: usize,
-        matrix: &DMatrix<T>,
-        fill: impl FnOnce(&mut [T]),
-    ) {
-        let raw = self.raw.unset(matrix.nrows() * stride);
-        fill(raw);
-        let sizes = [matrix.ncols(), matrix.nrows(), stride];
-        self.kernels.product(0, "i j, j r -> i r", &sizes).set(rotated, T::one(), matrix.as_slice(), raw);
-    }
-}
-
 impl<'a, T: Real> Rows<'a, T> {
     /// `len` rows, whose tensors are yet to be added.
     pub fn new(len: usize) -> Self {
-        Self { len, sizes: SmallVec::new(), stored: Vec::new(), fill: None, precision: Precision::Full }
+        Self {
+            len,
+            sizes: SmallVec::new(),
+            stored: Vec::new(),
+            fill: None,
+            precision: Precision::Full,
+            ends: None,
+        }
+    }
+
+    /// Groups of consecutive rows, for a `groups` statement. Group `g` has the rows from `ends[g - 1]` up
+    /// to `ends[g]`, so the last end is the number of rows. Tensors over the groups are added as for rows.
+    pub fn groups(ends: &'a [usize]) -> Self {
+        Self { ends: Some(ends), ..Self::new(ends.len()) }
     }
 
     /// `len` rows that `fill` makes on demand, with these sizes after the row slot for each tensor.
     /// It may be called for a block more than once, and from several threads.
     pub fn generated(len: usize, sizes: &[&[usize]], fill: &'a Fill<'a, T>) -> Self {
-        let sizes = sizes.iter().map(|&sizes| sizes.into()).collect();
-        Self { len, sizes, stored: Vec::new(), fill: Some(fill), precision: Precision::Full }
+        Self { sizes: sizes.iter().map(|&sizes| sizes.into()).collect(), fill: Some(fill), ..Self::new(len) }
     }
 
     /// Adds a tensor with one number for each row.
@@ -152,7 +156,7 @@ impl<'a, T: Real> Rows<'a, T> {
     ) -> Result<Source<'a, T, N>, TensorError> {
         let mut widths = [0; N];
         self.check(name, &declared, &mut widths)?;
-        Ok(Source { rows: self, names: declared.map(|tensor| tensor.name), widths })
+        Ok(Source { name, rows: self, names: declared.map(|tensor| tensor.name), widths })
     }
 
     fn stored(&self, tensor: usize) -> Option<Stored<'a, T>> {
@@ -204,6 +208,7 @@ impl<T: Real> fmt::Debug for Rows<'_, T> {
 
 /// Rows that have been checked against a formula's declarations.
 pub struct Source<'a, T: Real, const N: usize> {
+    name: &'static str,
     rows: &'a Rows<'a, T>,
     names: [&'static str; N],
     /// The entries of each tensor in one row.
@@ -243,10 +248,40 @@ impl<T: Real, const N: usize> Source<'_, T, N> {
         Blocks::new(0..self.len(), block)
     }
 
+    /// The same, for a pass that may run on several threads.
+    pub fn extent(&self, block: usize) -> Extent<'_> {
+        Extent { len: self.len(), block, ends: self.rows.ends.unwrap_or_default() }
+    }
+
+    /// Refuses groups that do not divide the rows `of`, whose number is `len` if the formula reads them.
+    pub fn check_groups(&self, of: &str, len: Option<usize>) -> Result<(), TensorError> {
+        let refuse = |problem: String| Err(TensorError::Rows { rows: self.name, problem });
+        let Some(ends @ &[.., last]) = self.rows.ends else {
+            return refuse(format!("groups the rows of {of}, so it must come from `Rows::groups`"));
+        };
+        if let Some(at) = ends.array_windows().position(|[end, next]| next < end) {
+            return refuse(format!(
+                "has group {} end at row {}, before its start at {}",
+                at + 1,
+                ends[at + 1],
+                ends[at]
+            ));
+        }
+        match len {
+            Some(len) if len != last => refuse(format!("ends at row {last}, but {of} has {len} rows")),
+            _ => Ok(()),
+        }
+    }
+
+    /// The rows of a block of groups that have been checked.
+    pub fn members(&self, groups: &Range<usize>) -> Members<'_> {
+        Members::new(self.rows.ends.unwrap_or_default(), groups)
+    }
+
     /// Reads a block. Past its last row all is zero, so no later step needs to know where that is.
     pub fn read<'b>(
         &self,
-        rows: Range<usize>,
+        rows: &Range<usize>,
         stride: usize,
         buffer: &'b mut Buffer<T>,
         filler: &mut Filler<T>,
@@ -264,7 +299,7 @@ impl<T: Real, const N: usize> Source<'_, T, N> {
                 .stored(at)
                 .into_iter()
                 .for_each(|stored| stored.read(self.len(), rows.clone(), block, stride));
-            seal(name, block, &rows, stride)?;
+            seal(name, block, rows, stride)?;
         }
         Ok((tensors.map(|block| &*block), ones))
     }

@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::fmt;
 use std::sync::atomic::AtomicU8;
 
+use super::block::Filler;
 use super::pass::Threads;
-use super::rows::Filler;
 use super::{Real, Tensor};
 use crate::kernels::{Buffer, Kernels};
 

@@ -12,7 +12,10 @@ pncrit::contractions! {
     fn circular[i] = circular[i] + x[i];
     fn x[j] = A[i, j] * x[i];
     fn summed[i, j] = y[r, i] * y[r, j];
-    fn per_row[r] = y[r, i] * x[i];
+    fn per_row[i, r] = y[r, i];
+    groups g: units of n;
+    fn ungrouped = mean(r, sum(s in r, y[s, i] * y[s, i]));
+    fn own_sum[g] = sum(r in g, y[r, i] * sum(s in g, y[s, i]));
 }
 
 fn main() {

@@ -43,7 +43,10 @@ pub fn expand(input: TokenStream) -> TokenStream {
     let items = syntax::parse(input, &mut errors);
     let bindings: Vec<Option<&Binding>> =
         [None].into_iter().chain(check::bindings(&items).map(Some)).collect();
-    let code = compile(&items, &bindings, errors).and_then(|compiled| Ok(emit::emit(&compiled).parse()?));
+    let code = compile(&items, &bindings, errors).and_then(|compiled| {
+        let modules = emit::emit(&compiled).parse().map_err(Error::from);
+        [modules].into_iter().chain(compiled.iter().map(emit::constants)).collect()
+    });
     code.unwrap_or_else(Error::into_compile_error)
 }
 

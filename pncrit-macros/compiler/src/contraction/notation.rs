@@ -7,10 +7,11 @@ use num_traits::Signed;
 use super::algebra::{Index, Monomial, Rational};
 use super::plan::polynomial::Polynomial;
 use super::schedule::{Access, Kernel, Schedule, Step, Value};
-use super::symbols::{Kind, SizeId, Symbols};
+use super::symbols::{Kind, SizeId, SizeKind, Symbols};
 
-const INDEX_LETTERS: &str = "ijklmnuvwabcdefgh";
+const INDEX_LETTERS: &str = "ijklmnuvwabcdef";
 const ROW_LETTERS: &str = "rst";
+const GROUP_LETTERS: &str = "gh";
 
 /// The names of the indices of one term.
 pub struct Letters(BTreeMap<Index, String>);
@@ -26,10 +27,14 @@ impl Letters {
             let numbered = (1..).map(move |number| format!("{}_{number}", &letters[..1]));
             letters.chars().map(String::from).chain(numbered).filter(|name| !taken.contains(name))
         };
-        let (mut plain, mut rows) = (supply(INDEX_LETTERS), supply(ROW_LETTERS));
+        let [mut plain, mut rows, mut groups] = [INDEX_LETTERS, ROW_LETTERS, GROUP_LETTERS].map(supply);
         let mut names = BTreeMap::new();
         for index in indices {
-            let supply = if symbols.counts_rows(index.size) { &mut rows } else { &mut plain };
+            let supply = match symbols[index.size].kind {
+                SizeKind::Rows { of: Some(_) } => &mut groups,
+                SizeKind::Rows { of: None } => &mut rows,
+                _ => &mut plain,
+            };
             names.entry(index).or_insert_with(|| supply.next().expect("the supply is endless"));
         }
         Self(names)
@@ -64,8 +69,12 @@ pub fn term(symbols: &Symbols, term: &Monomial, order: usize) -> String {
     );
     let factors =
         term.factors.iter().map(|factor| letters.indexed(&symbols[factor.tensor].name, &factor.indices));
-    let rows =
-        term.indices().into_iter().filter(|index| index.id >= order && symbols.counts_rows(index.size));
+    let members = || term.factors.iter().filter(|factor| symbols[factor.tensor].kind == Kind::Membership);
+    let rows = term.indices().into_iter().filter(|index| {
+        index.id >= order
+            && symbols.counts_rows(index.size)
+            && members().all(|member| member.indices[1] != *index)
+    });
     let sign = if term.coefficient.is_negative() { "-" } else { "+" };
     format!(
         "{sign} {}",
@@ -122,6 +131,12 @@ pub fn step(schedule: &Schedule, step: &Step, names: &[String], letters: &Letter
             _ => "0 or 1".to_owned(),
         },
         Kernel::Invert => format!("inverse({})", names[step.operands[0].value.0]),
+        Kernel::Unpack => format!("both triangles of {}", names[step.operands[0].value.0]),
+        Kernel::Store => "its block".to_owned(),
+        Kernel::GroupSum => {
+            let [row, group] = [&step.operands[0], &step.result].map(|access| letters.get(access.indices[0]));
+            format!("sum({row} in {group}, {})", indexed(&step.operands[0]))
+        }
         _ => {
             let indices = step.operands.iter().flat_map(|access| &access.indices);
             let mut rows =

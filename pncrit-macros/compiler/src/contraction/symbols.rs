@@ -25,9 +25,14 @@ pub enum SizeKind {
         typical: Option<usize>,
     },
     Fixed(usize),
+    /// A Rust constant. A macro cannot know its value, so it is planned like a run-time size.
+    Constant,
     Sum(Vec<SizeId>),
-    /// A count of rows. To sum over such an index always means to take the mean.
-    Rows,
+    /// A count of rows, or of the groups of the rows `of`. To sum over such an index means to take
+    /// the mean, unless a `Membership` ties it to a group.
+    Rows {
+        of: Option<SizeId>,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -53,6 +58,10 @@ pub enum Kind {
     Ones,
     /// The 0/1 matrix from a direct sum to its part with this position.
     Embedding(usize),
+    /// The 0/1 matrix from groups to their rows. It is never stored.
+    Membership,
+    /// A tensor over rows, summed within each group. Its one term is that tensor.
+    GroupSum,
     /// A named sub-expression. `inline` multiplies it out even where it would be computed first.
     Let {
         inline: bool,
@@ -96,6 +105,10 @@ impl Symbols {
         self.constant(&name, vec![whole, part], Symmetry::default(), Kind::Embedding(position))
     }
 
+    pub fn membership(&mut self, groups: SizeId, rows: SizeId) -> TensorId {
+        self.constant("member", vec![groups, rows], Symmetry::default(), Kind::Membership)
+    }
+
     fn constant(&mut self, name: &str, sizes: Vec<SizeId>, symmetry: Symmetry, kind: Kind) -> TensorId {
         let same = |tensor: &Tensor| tensor.kind == kind && tensor.sizes == sizes && tensor.name == name;
         match self.tensors.iter().position(same) {
@@ -105,7 +118,17 @@ impl Symbols {
     }
 
     pub fn counts_rows(&self, size: SizeId) -> bool {
-        self[size].kind == SizeKind::Rows
+        matches!(self[size].kind, SizeKind::Rows { .. })
+    }
+
+    /// The rows whose groups this size counts.
+    pub fn grouped_rows(&self, size: SizeId) -> Option<SizeId> {
+        if let SizeKind::Rows { of } = self[size].kind { of } else { None }
+    }
+
+    /// The rows that the first slot of a tensor runs over.
+    pub fn rows_of(&self, tensor: TensorId) -> Option<SizeId> {
+        self[tensor].sizes.first().copied().filter(|&size| self.counts_rows(size))
     }
 
     pub fn has_rows(&self, tensor: TensorId) -> bool {
@@ -126,7 +149,7 @@ impl Symbols {
             match &symbols[size].kind {
                 SizeKind::Fixed(fixed) => *fixed as f64,
                 SizeKind::Sum(parts) => parts.iter().map(|&part| value(symbols, part, free)).sum(),
-                SizeKind::Runtime { .. } | SizeKind::Rows => free(size),
+                SizeKind::Runtime { .. } | SizeKind::Constant | SizeKind::Rows { .. } => free(size),
             }
         }
         self.size_ids().map(|size| value(self, size, &free)).collect()

@@ -1,6 +1,7 @@
 //! The text of a macro call, as a tree. Nothing here knows what a name refers to.
 
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
+use quote::ToTokens;
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Error, Ident, LitFloat, LitInt, Result, Token, Visibility, token};
@@ -12,19 +13,40 @@ const MAX_NESTING: usize = 64;
 
 /// One statement of a call or of a binding.
 pub enum Item {
-    Size { name: Ident, value: SizeValue },
-    Rows { indices: Vec<Ident>, size: Ident },
-    Tensor { docs: Vec<String>, name: Ident, sizes: Vec<Ident>, properties: Vec<Property> },
-    Let { inline: bool, equation: Equation },
+    Size {
+        name: Ident,
+        value: SizeValue,
+    },
+    /// A set of rows, or the groups of the set `of`.
+    Rows {
+        indices: Vec<Ident>,
+        size: Ident,
+        of: Option<Ident>,
+    },
+    Tensor {
+        docs: Vec<String>,
+        name: Ident,
+        sizes: Vec<Ident>,
+        properties: Vec<Property>,
+    },
+    Let {
+        inline: bool,
+        equation: Equation,
+    },
     Define(Equation),
     Function(Function),
     Binding(Binding),
 }
 
 pub enum SizeValue {
-    Runtime { typical: Option<usize> },
+    Runtime {
+        typical: Option<usize>,
+    },
     Fixed(usize),
+    /// Parts of a direct sum. One that the call mentions nowhere else is a Rust constant.
     Sum(Vec<Ident>),
+    /// A constant Rust expression.
+    Constant(TokenStream),
 }
 
 pub struct Function {
@@ -78,9 +100,22 @@ pub struct Product(pub Vec<Atom>);
 
 pub enum Atom {
     Number(Rational),
-    Tensor { name: Ident, indices: Vec<Ident> },
+    Tensor {
+        name: Ident,
+        indices: Vec<Ident>,
+    },
     Bracket(Sum),
-    Reduction { mean: bool, indices: Vec<Ident>, body: Sum },
+    Reduction {
+        mean: bool,
+        indices: Vec<Ident>,
+        body: Sum,
+    },
+    /// The sum over the rows of a group.
+    Within {
+        row: Ident,
+        group: Ident,
+        body: Sum,
+    },
 }
 
 /// Parses every statement on its own, so that one mistake does not hide the next.
@@ -157,10 +192,15 @@ fn item(input: ParseStream, end: Span, errors: &mut Vec<Error>) -> Result<Item> 
         let keyword: Ident = input.parse()?;
         match keyword.to_string().as_str() {
             "size" => Item::Size { name: input.parse()?, value: size_value(input)? },
-            "rows" => {
+            "rows" | "groups" => {
                 let indices = names(input)?;
                 input.parse::<Token![:]>()?;
-                Item::Rows { indices, size: input.parse()? }
+                let size = input.parse()?;
+                Item::Rows {
+                    indices,
+                    size,
+                    of: (keyword == "groups").then(|| grouped_rows(input)).transpose()?,
+                }
             }
             "tensor" => Item::Tensor {
                 docs,
@@ -183,7 +223,8 @@ fn item(input: ParseStream, end: Span, errors: &mut Vec<Error>) -> Result<Item> 
                 }));
             }
             _ => {
-                let expected = "expected `size`, `rows`, `tensor`, `let`, `inline`, `fn` or `binding`";
+                let expected =
+                    "expected `size`, `rows`, `groups`, `tensor`, `let`, `inline`, `fn` or `binding`";
                 return Err(Error::new(keyword.span(), expected));
             }
         }
@@ -247,10 +288,21 @@ fn size_value(input: ParseStream) -> Result<SizeValue> {
     if input.parse::<Option<Token![=]>>()?.is_none() {
         return Ok(SizeValue::Runtime { typical: None });
     }
-    if input.peek(LitInt) {
-        return number(input).map(SizeValue::Fixed);
+    let value = input.parse::<syn::Expr>()?.into_token_stream();
+    if syn::parse2::<LitInt>(value.clone()).is_ok() {
+        return number.parse2(value).map(SizeValue::Fixed);
     }
-    Ok(SizeValue::Sum(Punctuated::<Ident, Token![+]>::parse_separated_nonempty(input)?.into_iter().collect()))
+    Ok(match Punctuated::<Ident, Token![+]>::parse_separated_nonempty.parse2(value.clone()) {
+        Ok(parts) if parts.len() > 1 => SizeValue::Sum(parts.into_iter().collect()),
+        _ => SizeValue::Constant(value),
+    })
+}
+
+fn grouped_rows(input: ParseStream) -> Result<Ident> {
+    match input.parse::<Ident>() {
+        Ok(word) if word == "of" => input.parse(),
+        _ => Err(input.error("name the rows that are grouped: `groups g: clusters of data;`")),
+    }
 }
 
 fn number(input: ParseStream) -> Result<usize> {
@@ -389,6 +441,11 @@ impl Parse for Atom {
             return Err(Error::new(name.span(), message));
         }
         syn::parenthesized!(inner in input);
+        if name == "sum" && inner.peek2(Token![in]) {
+            let (row, _, group) = (inner.parse()?, inner.parse::<Token![in]>()?, inner.parse()?);
+            inner.parse::<Token![,]>()?;
+            return Ok(Self::Within { row, group, body: inner.parse()? });
+        }
         let mut indices = Vec::new();
         while inner.peek(Ident) && inner.peek2(Token![,]) {
             indices.push(inner.parse()?);

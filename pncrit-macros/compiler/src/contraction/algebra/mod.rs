@@ -78,9 +78,12 @@ pub fn reduce(formula: &Formula) -> syn::Result<Reduced> {
         }
         let has_mean =
             terms.iter().flat_map(|term| &term.factors).any(|factor| symbols.has_rows(factor.tensor));
+        // Streaming groups against groups would sum each group again for every block of the others.
+        let has_groups =
+            terms.iter().flat_map(Monomial::indices).any(|index| symbols.grouped_rows(index.size).is_some());
         match symbols[tensor].sizes.len() {
             0..=3 if has_mean || definition.pieces.len() > 1 => {
-                if symbols[tensor].sizes.len() == 3 && terms.len() <= MAX_STREAMED_TERMS {
+                if symbols[tensor].sizes.len() == 3 && terms.len() <= MAX_STREAMED_TERMS && !has_groups {
                     streamable.insert(tensor);
                 }
             }

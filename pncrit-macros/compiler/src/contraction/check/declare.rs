@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use quote::ToTokens;
 use syn::Ident;
 
 use super::Scope;
@@ -20,8 +21,8 @@ impl Scope<'_> {
             sizes.for_each(|(name, value)| self.declare_size(name, value));
         }
         for item in layers.iter().copied().flatten() {
-            if let Item::Rows { indices, size } = item {
-                self.declare_rows(indices, size);
+            if let Item::Rows { indices, size, of } = item {
+                self.declare_rows(indices, size, of.as_ref());
             }
         }
         let mut properties_of = BTreeMap::new();
@@ -68,17 +69,31 @@ impl Scope<'_> {
         })
     }
 
-    fn declare_rows(&mut self, indices: &[Ident], size: &Ident) {
+    fn declare_rows(&mut self, indices: &[Ident], size: &Ident, of: Option<&Ident>) {
         let id = self.size(size);
+        let of = of.and_then(|name| {
+            let is_plain =
+                |&rows: &SizeId| rows != id && self.symbols[rows].kind == SizeKind::Rows { of: None };
+            let rows = self.sizes.get(&name.to_string()).copied().filter(is_plain);
+            if rows.is_none() {
+                self.error(name.span(), format!("no `rows` statement above declares `{name}`"));
+            }
+            rows
+        });
         let is_part = self
             .symbols
             .sizes
             .iter()
             .any(|other| matches!(&other.kind, SizeKind::Sum(parts) if parts.contains(&id)));
-        if is_part || !matches!(self.symbols[id].kind, SizeKind::Runtime { typical: None } | SizeKind::Rows) {
+        if is_part
+            || !matches!(self.symbols[id].kind, SizeKind::Runtime { typical: None } | SizeKind::Rows { .. })
+        {
             self.error(size.span(), format!("`{size}` counts rows, so no `size` statement may mention it"));
         }
-        self.symbols.sizes[id.0].kind = SizeKind::Rows;
+        if super::RESERVED.iter().any(|taken| size == taken) {
+            self.error(size.span(), "the generated module uses this name; choose another");
+        }
+        self.symbols.sizes[id.0].kind = SizeKind::Rows { of };
         self.row_indices.extend(indices.iter().map(|index| (index.to_string(), id)));
     }
 
@@ -87,11 +102,21 @@ impl Scope<'_> {
         self.symbols.sizes[id.0].kind = match value {
             SizeValue::Runtime { typical } => SizeKind::Runtime { typical: *typical },
             SizeValue::Fixed(value) => SizeKind::Fixed(*value),
+            SizeValue::Constant(value) => {
+                self.constants.insert(id, value.clone());
+                SizeKind::Constant
+            }
             SizeValue::Sum(names) => {
+                for part in names.iter().filter(|part| !names_size(self.items, part)) {
+                    self.declare_size(part, &SizeValue::Constant(part.to_token_stream()));
+                }
                 let parts: Vec<SizeId> = names.iter().map(|part| self.size(part)).collect();
                 let plain = |part: &SizeId| {
                     *part != id
-                        && matches!(self.symbols[*part].kind, SizeKind::Runtime { .. } | SizeKind::Fixed(_))
+                        && matches!(
+                            self.symbols[*part].kind,
+                            SizeKind::Runtime { .. } | SizeKind::Fixed(_) | SizeKind::Constant
+                        )
                 };
                 if !parts.iter().all(plain) || BTreeSet::from_iter(&parts).len() < parts.len() {
                     return self.error(name.span(), "the parts of a direct sum are different, plain sizes");
@@ -239,4 +264,14 @@ impl Scope<'_> {
         };
         self.symbols[id].symmetry = matrix.symmetry;
     }
+}
+
+/// Whether a call has `name` as a size, other than as a part of a direct sum.
+fn names_size(items: &[Item], name: &Ident) -> bool {
+    items.iter().any(|item| match item {
+        Item::Size { name: size, .. } | Item::Rows { size, .. } => size == name,
+        Item::Tensor { sizes, .. } => sizes.contains(name),
+        Item::Binding(binding) => names_size(&binding.items, name),
+        Item::Let { .. } | Item::Define(_) | Item::Function(_) => false,
+    })
 }

@@ -79,9 +79,14 @@ impl Scope<'_> {
         let (body, sizes) = Resolver::equation(self, equation, vec![None; equation.slots.len()]);
         let row_slots: Vec<usize> =
             (0..sizes.len()).filter(|&slot| self.symbols.counts_rows(sizes[slot])).collect();
-        if let Some(&slot) = row_slots.get(usize::from(kind != Kind::Computed)) {
-            let message = "an output cannot run over rows, nor a `let` twice; take a `mean` over this index";
+        if let Some(&slot) = row_slots.get(1) {
+            let message = "only one slot can run over rows; take a `mean` over this index";
             self.error(equation.slots[slot].index.span(), message);
+        } else if let [slot] = row_slots[..]
+            && slot > 0
+            && kind == Kind::Computed
+        {
+            self.error(equation.slots[slot].index.span(), "the rows of an output come first");
         }
         // Where the body had a mistake, the sizes are unknown and so is the symmetry.
         let known = sizes.len() == equation.slots.len();

@@ -147,6 +147,9 @@ impl<'s, 'e> Resolver<'s, 'e> {
                 self.tensor(name, indices, names).map_or(Expr::Sum(vec![]), Expr::Tensor)
             }
             Atom::Bracket(sum) => self.sum(sum, &visible(open(atom))),
+            Atom::Within { row, group, body } => {
+                self.within(row, group, body, visible(open(atom))).unwrap_or(Expr::Sum(vec![]))
+            }
             Atom::Reduction { mean, indices, body } => {
                 let mut names = visible(open(atom));
                 let mut ids = Vec::new();
@@ -175,6 +178,39 @@ impl<'s, 'e> Resolver<'s, 'e> {
                 self.over(&ids, body)
             }
         }
+    }
+
+    /// `sum(row in group, body)`, as the body times the matrix of membership.
+    fn within(&mut self, row: &Ident, group: &Ident, body: &Sum, mut names: Names) -> Option<Expr> {
+        let groups = self.scope.row_indices.get(&group.to_string()).copied();
+        let Some((groups, rows)) =
+            groups.and_then(|size| Some((size, self.scope.symbols.grouped_rows(size)?)))
+        else {
+            self.error(
+                group,
+                format!("`{group}` is no group: declare it with `groups {group}: units of data;`"),
+            );
+            return None;
+        };
+        let outer = self.sized(names[&group.to_string()].id, groups, group);
+        let inner = Index { id: self.fresh(Some(rows)), size: rows };
+        names.insert(row.to_string(), Bound { id: inner.id, explicit: true });
+        let body = self.sum(body, &names);
+        if body
+            .open_indices()
+            .iter()
+            .any(|index| *index != inner && self.scope.symbols.counts_rows(index.size))
+        {
+            self.error(
+                row,
+                format!(
+                    "of rows and groups, only `{row}` can appear in this sum; multiply the others outside it"
+                ),
+            );
+        }
+        let member =
+            Factor { tensor: self.scope.symbols.membership(groups, rows), indices: vec![outer, inner] };
+        Some(Expr::Over(vec![inner], Box::new(Expr::Product(vec![Expr::Tensor(member), body]))))
     }
 
     fn tensor(&mut self, name: &Ident, indices: &[Ident], names: &Names) -> Option<Factor> {
@@ -218,13 +254,17 @@ fn uses(product: &Product) -> BTreeMap<String, Vec<&Ident>> {
 }
 
 fn open(atom: &Atom) -> Vec<&Ident> {
+    let mut open: Vec<&Ident> = Vec::new();
     let (sum, bound) = match atom {
         Atom::Number(_) => return Vec::new(),
         Atom::Tensor { indices, .. } => return indices.iter().collect(),
         Atom::Bracket(sum) => (sum, &[][..]),
         Atom::Reduction { indices, body, .. } => (body, &indices[..]),
+        Atom::Within { row, group, body } => {
+            open.push(group);
+            (body, std::slice::from_ref(row))
+        }
     };
-    let mut open: Vec<&Ident> = Vec::new();
     for uses in sum.0.iter().flat_map(|product| uses(product).into_values()) {
         if uses.len() == 1 && !bound.contains(uses[0]) && !open.contains(&uses[0]) {
             open.push(uses[0]);

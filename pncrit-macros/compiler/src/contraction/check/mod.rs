@@ -6,12 +6,15 @@ mod indices;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use proc_macro2::Span;
+use proc_macro2::{Span, TokenStream};
 use syn::{Error, Ident};
 
 use super::algebra::{Factor, Index, Rational};
 use super::symbols::{Kind, SizeId, SizeKind, Symbols, TensorId};
 use super::syntax::{Binding, Function, Item};
+
+/// The items of a generated module, beside which bindings and sets of rows get modules.
+const RESERVED: [&str; 5] = ["rt", "evaluate", "Inputs", "Outputs", "Constants"];
 
 /// An expression whose sums over indices are all explicit.
 #[derive(Clone, Debug)]
@@ -46,10 +49,16 @@ pub struct Formula {
     pub outputs: Vec<TensorId>,
     /// What the caller passes, in the order of declaration.
     pub inputs: Vec<TensorId>,
+    /// The sets of rows and of groups that the caller passes.
+    pub rows: Vec<SizeId>,
+    /// The Rust expression for each size that is a constant.
+    pub constants: BTreeMap<SizeId, TokenStream>,
 }
 
 /// The names in force under one binding.
 struct Scope<'a> {
+    items: &'a [Item],
+    constants: BTreeMap<SizeId, TokenStream>,
     symbols: Symbols,
     sizes: HashMap<String, SizeId>,
     tensors: HashMap<String, TensorId>,
@@ -68,7 +77,8 @@ impl Scope<'_> {
 pub fn check(items: &[Item], binding: Option<&Binding>, errors: &mut Vec<Error>) -> Vec<Formula> {
     let mut layers = vec![items];
     if let Some(binding) = binding {
-        if ["rt", "evaluate", "Inputs", "Outputs"].iter().any(|taken| binding.name == taken) {
+        let names_rows = |item: &Item| matches!(item, Item::Rows { size, .. } if *size == binding.name);
+        if RESERVED.iter().any(|taken| binding.name == taken) || items.iter().any(names_rows) {
             errors
                 .push(Error::new(binding.name.span(), "the generated module uses this name; choose another"));
         }
@@ -76,6 +86,8 @@ pub fn check(items: &[Item], binding: Option<&Binding>, errors: &mut Vec<Error>)
     }
     let before = errors.len();
     let mut scope = Scope {
+        items,
+        constants: BTreeMap::new(),
         symbols: Symbols::default(),
         sizes: HashMap::new(),
         tensors: HashMap::new(),
@@ -147,7 +159,7 @@ impl Scope<'_> {
             .filter(|&id| reached.contains(&id) || shares_rows(id))
             .collect();
         let needed: BTreeSet<SizeId> = reached.iter().flat_map(|&id| symbols[id].sizes.clone()).collect();
-        if let Some(unknown) = needed.into_iter().find_map(|size| unknown_size(symbols, &inputs, size)) {
+        if let Some(unknown) = needed.iter().find_map(|&size| unknown_size(symbols, &inputs, size)) {
             let size = &symbols[unknown].name;
             let message = match symbols.counts_rows(unknown) {
                 true => format!("no input runs over `{size}`; declare one, as in `tensor x[{size}];`"),
@@ -156,7 +168,11 @@ impl Scope<'_> {
             self.error(function.name.span(), message);
             return None;
         }
-        Some(Formula { symbols: symbols.clone(), definitions: self.definitions.clone(), outputs, inputs })
+        let rows = needed.into_iter().filter(|&size| symbols.counts_rows(size)).collect();
+        let mut constants = self.constants.clone();
+        constants.retain(|&size, _| symbols[size].kind == SizeKind::Constant);
+        let definitions = self.definitions.clone();
+        Some(Formula { symbols: symbols.clone(), definitions, outputs, inputs, rows, constants })
     }
 
     /// Collects what `tensor` depends on, or returns a tensor that depends on itself.
@@ -195,9 +211,9 @@ pub fn unknown_size(symbols: &Symbols, inputs: &[TensorId], size: SizeId) -> Opt
     let given = inputs.iter().any(|&id| symbols[id].kind == Kind::Input && symbols[id].sizes.contains(&size));
     match &symbols[size].kind {
         _ if given => None,
-        SizeKind::Fixed(_) => None,
+        SizeKind::Fixed(_) | SizeKind::Constant | SizeKind::Rows { of: Some(_) } => None,
         SizeKind::Sum(parts) => parts.iter().find_map(|&part| unknown_size(symbols, inputs, part)),
-        SizeKind::Runtime { .. } | SizeKind::Rows => Some(size),
+        SizeKind::Runtime { .. } | SizeKind::Rows { of: None } => Some(size),
     }
 }
 

@@ -186,7 +186,7 @@ impl Body<'_> {
             }
             Place::Output => {
                 let symmetry = symmetry(&self.schedule.symbols[value.tensor].symmetry, 0);
-                let sizes = list(sizes.iter().map(|&size| self.size(size)));
+                let sizes = list(sizes.iter().map(|&size| self.locals.count(size)));
                 format!("let {name} = rt::output({}, &[{sizes}], {symmetry})?.{method}();", self.results[&id])
             }
             _ if sizes.is_empty() => format!("let mut {name} = T::zero();"),
@@ -204,11 +204,15 @@ impl Body<'_> {
     fn pass(&mut self, pass: &Pass, nested: bool) {
         let (source, block) = (self.locals.sizes[&pass.rows].clone(), self.size(pass.rows));
         let rows = &self.schedule.symbols[pass.rows].name;
-        self.comment(&format!(
-            "One pass over {rows}, for {}.",
-            list(pass.totals.iter().map(|total| &self.shown[total.0]))
-        ));
-        if nested {
+        let results = list(pass.totals.iter().chain(&pass.stored).map(|result| &self.shown[result.0]));
+        self.comment(&match pass.within {
+            Some(_) => format!("The rows of {rows} in these groups."),
+            None => format!("One pass over {rows}, for {results}."),
+        });
+        if let Some(groups) = pass.within {
+            self.text.line(format!("let members = {}.members(&rows);", self.locals.sizes[&groups]));
+            self.text.line(format!("for rows in members.blocks({block}) {{"));
+        } else if nested {
             self.text.line(format!("for rows in {source}.blocks({block}) {{"));
         } else {
             let mut work = Polynomial::default();
@@ -226,11 +230,13 @@ impl Body<'_> {
             };
             let names = list(pass.totals.iter().map(|total| &self.variables[total.0]));
             self.text.line("threads.pass(");
-            self.text.line(format!("{source}.blocks({block}),"));
+            self.text.line(format!("{source}.extent({block}),"));
             self.text
                 .line(format!("{},", self.locals.float(&work.leading(), |size| self.locals.count(size))));
             self.text.line(format!("[{}],", list(pass.totals.iter().map(total))));
-            self.text.line(format!("|rows, [{names}], scratch| {{"));
+            let stored = list(pass.stored.iter().map(|output| &self.variables[output.0]));
+            self.text.line(format!("[{stored}],"));
+            self.text.line(format!("|rows, [{names}], [{stored}], scratch| {{"));
             self.text.line(format!(
                 "let ([{}], kernels, filler) = scratch.parts();",
                 list(&self.buffers[..pass.buffers])
@@ -241,7 +247,7 @@ impl Body<'_> {
         let (tensors, ones) =
             (list(tensors.iter().map(|given| &self.variables[given.0])), &self.variables[ones.0]);
         self.text.line(format!(
-            "let ([{tensors}], {ones}) = {source}.read(rows, {block}, {}, filler)?;",
+            "let ([{tensors}], {ones}) = {source}.read(&rows, {block}, {}, filler)?;",
             self.buffers[pass.buffer]
         ));
         self.statements(&pass.body, true);

@@ -23,47 +23,44 @@ impl Locals {
     }
 }
 
-fn rows_of(formula: &Formula, tensor: TensorId) -> Option<SizeId> {
-    formula.symbols[tensor].sizes.first().copied().filter(|&size| formula.symbols.counts_rows(size))
-}
-
 /// The inputs that one source of rows fills, in order.
-fn filled(formula: &Formula, rows: SizeId) -> Vec<TensorId> {
-    formula.inputs.iter().copied().filter(|&id| rows_of(formula, id) == Some(rows)).collect()
+pub fn filled(formula: &Formula, rows: SizeId) -> Vec<TensorId> {
+    formula.inputs.iter().copied().filter(|&id| formula.symbols.rows_of(id) == Some(rows)).collect()
 }
 
-fn shape(symbols: &Symbols, tensor: TensorId) -> String {
+pub fn shape(symbols: &Symbols, tensor: TensorId) -> String {
     let sizes = list(symbols[tensor].sizes.iter().map(|&size| &symbols[size].name));
     format!("`{}[{sizes}]`", symbols[tensor].name)
 }
 
 pub fn fields(text: &mut Text, formula: &Formula) {
     let symbols = &formula.symbols;
-    for &id in &formula.inputs {
+    for &id in formula.inputs.iter().filter(|&&id| symbols.rows_of(id).is_none()) {
         let tensor = &symbols[id];
-        let Some(rows) = rows_of(formula, id) else {
-            text.docs(&tensor.docs, &shape(symbols, id));
-            if symbols.tensors.iter().any(|matrix| matrix.kind == Kind::Diagonal(id)) {
-                text.line("///");
-                text.line("/// Pass the diagonal, as a vector.");
-            }
-            let kind = match tensor.kind {
-                Kind::Operator => "&'a rt::Operator<'a, T>",
-                _ if tensor.sizes.is_empty() => "T",
-                _ => "&'a rt::Tensor<T>",
-            };
-            text.line(format!("pub {}: {kind},", tensor.name));
-            continue;
-        };
-        let tensors = filled(formula, rows);
-        if tensors[0] == id {
-            text.line("/// The rows of, in this order:");
-            for tensor in tensors {
-                let docs = symbols[tensor].docs.concat().replace(char::is_control, " ");
-                text.line(format!("/// - {}{docs}", shape(symbols, tensor)));
-            }
-            text.line(format!("pub {}: &'a rt::Rows<'a, T>,", symbols[rows].name));
+        text.docs(&tensor.docs, &shape(symbols, id));
+        if symbols.tensors.iter().any(|matrix| matrix.kind == Kind::Diagonal(id)) {
+            text.line("///");
+            text.line("/// Pass the diagonal, as a vector.");
         }
+        let kind = match tensor.kind {
+            Kind::Operator => "&'a rt::Operator<'a, T>",
+            _ if tensor.sizes.is_empty() => "T",
+            _ => "&'a rt::Tensor<T>",
+        };
+        text.line(format!("pub {}: {kind},", tensor.name));
+    }
+    for &rows in &formula.rows {
+        if let Some(of) = symbols.grouped_rows(rows) {
+            text.line(format!("/// The groups of `{}`, from `Rows::groups`.", symbols[of].name));
+        }
+        for (at, tensor) in filled(formula, rows).into_iter().enumerate() {
+            if at == 0 {
+                text.line("/// The rows of, in this order:");
+            }
+            let docs = symbols[tensor].docs.concat().replace(char::is_control, " ");
+            text.line(format!("/// - {}{docs}", shape(symbols, tensor)));
+        }
+        text.line(format!("pub {}: &'a rt::Rows<'a, T>,", symbols[rows].name));
     }
 }
 
@@ -83,14 +80,21 @@ pub fn check(text: &mut Text, formula: &Formula) -> Locals {
     let mut locals =
         Locals { namer: Namer::new(), sizes: BTreeMap::new(), tensors: BTreeMap::new(), rows: Vec::new() };
     let mut origins = BTreeMap::new();
+    let is_known = |size: &SizeId| match symbols.counts_rows(*size) {
+        true => formula.rows.contains(size),
+        false => unknown_size(symbols, &formula.inputs, *size).is_none(),
+    };
     // A direct sum comes after its parts.
-    let mut sizes: Vec<SizeId> =
-        symbols.size_ids().filter(|&size| unknown_size(symbols, &formula.inputs, size).is_none()).collect();
+    let mut sizes: Vec<SizeId> = symbols.size_ids().filter(is_known).collect();
     sizes.sort_by_key(|&size| matches!(symbols[size].kind, SizeKind::Sum(_)));
     for size in sizes {
         let name = &symbols[size].name;
         let value = match &symbols[size].kind {
-            SizeKind::Rows => None,
+            SizeKind::Rows { .. } => None,
+            SizeKind::Constant => {
+                origins.insert(size, format!("{name} is the constant {}", formula.constants[&size]));
+                Some(format!("Constants::{name}"))
+            }
             SizeKind::Fixed(value) => Some(value.to_string()),
             SizeKind::Sum(parts) if parts.iter().all(|part| locals.sizes.contains_key(part)) => {
                 origins.insert(size, format!("{name} is the sum of its parts"));
@@ -99,7 +103,7 @@ pub fn check(text: &mut Text, formula: &Formula) -> Locals {
             _ => formula.inputs.iter().filter(|&&id| symbols[id].kind == Kind::Input).find_map(|&id| {
                 let slot = symbols[id].sizes.iter().position(|&other| other == size)?;
                 origins.insert(size, format!("{name} is taken from {}", symbols[id].name));
-                Some(match rows_of(formula, id) {
+                Some(match formula.symbols.rows_of(id) {
                     None => format!("rt::size(inputs.{}, {slot})", symbols[id].name),
                     Some(rows) => {
                         let position = filled(formula, rows).iter().position(|&other| other == id)?;
@@ -126,7 +130,7 @@ pub fn check(text: &mut Text, formula: &Formula) -> Locals {
             symmetry(&tensor.symmetry, first)
         )
     };
-    for &id in formula.inputs.iter().filter(|&&id| rows_of(formula, id).is_none()) {
+    for &id in formula.inputs.iter().filter(|&&id| formula.symbols.rows_of(id).is_none()) {
         let name = &symbols[id].name;
         let value = match symbols[id].kind {
             Kind::Operator => format!("inputs.{name}"),
@@ -142,6 +146,13 @@ pub fn check(text: &mut Text, formula: &Formula) -> Locals {
         text.line(format!("let {} = inputs.{name}.source({name:?}, [", locals.sizes[&rows]));
         filled(formula, rows).into_iter().for_each(|id| text.line(format!("{},", expected(&locals, id, 1))));
         text.line("])?;");
+    }
+    for &groups in &locals.rows {
+        if let Some(rows) = symbols.grouped_rows(groups) {
+            let len = locals.rows.contains(&rows).then(|| locals.count(rows));
+            let len = len.map_or("None".to_owned(), |len| format!("Some({len})"));
+            text.line(format!("{}.check_groups({:?}, {len})?;", locals.sizes[&groups], symbols[rows].name));
+        }
     }
     locals
 }

@@ -3,14 +3,16 @@
 mod body;
 mod inputs;
 mod loops;
+mod rows;
 mod steps;
 mod text;
 
-use quote::ToTokens;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
 
 use super::Compiled;
 use super::plan::polynomial::Polynomial;
-use super::symbols::{Kind, SizeId};
+use super::symbols::SizeId;
 use inputs::Locals;
 use text::{Text, list};
 
@@ -30,6 +32,22 @@ pub fn emit(compiled: &[Compiled]) -> String {
         }
     }
     text.code
+}
+
+/// The values of the sizes that are Rust constants. They stand outside the modules, where the caller's
+/// names are in scope even within a function.
+pub fn constants(Compiled { function, binding, formula, .. }: &Compiled) -> syn::Result<TokenStream> {
+    let names =
+        formula.constants.keys().map(|&size| syn::parse_str::<syn::Ident>(&formula.symbols[size].name));
+    let (names, values) = (names.collect::<syn::Result<Vec<_>>>()?, formula.constants.values());
+    let (function, binding) = (&function.name, binding.iter().map(|binding| &binding.name));
+    Ok(match names.is_empty() {
+        true => TokenStream::new(),
+        false => quote! {
+            #[allow(dead_code, non_upper_case_globals, unused_parens)]
+            impl #function #(::#binding)* ::Constants { #(pub(crate) const #names: usize = #values;)* }
+        },
+    })
 }
 
 fn module(text: &mut Text, variants: &[&Compiled]) {
@@ -97,10 +115,13 @@ fn outputs_type(compiled: &Compiled) -> &'static str {
 
 fn evaluate(text: &mut Text, compiled: &Compiled) {
     let Compiled { function, binding, formula, schedules, .. } = compiled;
-    let borrows = formula
-        .inputs
-        .iter()
-        .any(|&id| !formula.symbols[id].sizes.is_empty() || formula.symbols[id].kind == Kind::Operator);
+    let borrows =
+        !formula.rows.is_empty() || formula.inputs.iter().any(|&id| !formula.symbols[id].sizes.is_empty());
+    if !formula.constants.is_empty() {
+        text.line("#[doc(hidden)]");
+        text.line("pub struct Constants;");
+        text.gap();
+    }
     let (declared, used) = match (borrows, formula.inputs.is_empty()) {
         (true, _) => ("<'a, T: rt::Real>", "<'_, T>"),
         (false, false) => ("<T>", "<T>"),
@@ -111,6 +132,7 @@ fn evaluate(text: &mut Text, compiled: &Compiled) {
     text.line(format!("pub struct Inputs{declared} {{"));
     inputs::fields(text, formula);
     text.line("}");
+    formula.rows.iter().for_each(|&set| rows::module(text, formula, set));
     text.gap();
     text.docs(
         binding.map_or(&function.docs, |binding| &binding.docs),

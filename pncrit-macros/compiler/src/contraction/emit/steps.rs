@@ -38,6 +38,13 @@ impl Body<'_> {
         let line = match &step.kernel {
             Kernel::Loops(nest) => return self.loops(step, nest, &letters),
             Kernel::Unpack => format!("rt::unpack({result}, {}, {});", operand(0), size(0)),
+            Kernel::Store => {
+                format!("rt::store({result}, {}, {});", operand(0), size(0))
+            }
+            Kernel::GroupSum => {
+                let rows = self.size(step.operands[0].indices[0].size);
+                format!("members.add(&rows, {result}, {}, {}, {rows});", size(0), operand(0))
+            }
             Kernel::Constant => match (tensor.kind, &schedule.symbols[tensor.sizes[0]].kind) {
                 (Kind::Embedding(position), SizeKind::Sum(parts)) => {
                     let before: Vec<String> = parts[..position].iter().map(|&part| self.size(part)).collect();

@@ -43,7 +43,7 @@ impl Text {
 }
 
 /// The names that the generated code uses for itself.
-const RESERVED: [&str; 16] = [
+const RESERVED: [&str; 17] = [
     "rt",
     "workspace",
     "inputs",
@@ -57,6 +57,7 @@ const RESERVED: [&str; 16] = [
     "last",
     "len",
     "rows",
+    "members",
     "usize",
     "f64",
     "evaluate",

@@ -130,12 +130,9 @@ impl From<syn::Error> for ExplainError {
 pub fn explain(source: &str, request: &Request) -> Result<Vec<Explanation>, ExplainError> {
     let (mut explanations, mut sizes) = (Vec::new(), Vec::new());
     each_compiled(source, request.binding.as_deref(), |items, compiled| {
-        let open = compiled
-            .formula
-            .symbols
-            .sizes
-            .iter()
-            .filter(|size| matches!(size.kind, SizeKind::Runtime { .. } | SizeKind::Rows));
+        let open = compiled.formula.symbols.sizes.iter().filter(|size| {
+            matches!(size.kind, SizeKind::Runtime { .. } | SizeKind::Constant | SizeKind::Rows { .. })
+        });
         sizes.extend(open.map(|size| size.name.clone()));
         explanations.push(explanation(items, compiled, request));
         Ok(())

@@ -19,7 +19,8 @@ pub fn table(schedule: &Schedule, sizes: &[f64], chosen: bool) -> PlanTable {
         .collect();
     let bytes = |value: ValueId| {
         let (factor, extent) = schedule.entries(value);
-        (factor * extent.count(&stored)).round() * ENTRY_BYTES
+        (factor * extent.count(if schedule[value].place == Place::Output { sizes } else { &stored })).round()
+            * ENTRY_BYTES
     };
     let names = notation::value_names(schedule);
     let (mut steps, mut total, mut outputs) = (Vec::new(), Polynomial::default(), 0.0);
@@ -54,6 +55,8 @@ pub fn table(schedule: &Schedule, sizes: &[f64], chosen: bool) -> PlanTable {
                     Kernel::Invert => "inverse",
                     Kernel::Unpack => "unpack",
                     Kernel::Operator => "callback",
+                    Kernel::GroupSum => "group sums",
+                    Kernel::Store => "store",
                     Kernel::Product => "gemm",
                     Kernel::Moment { .. } => "moment",
                     Kernel::Loops(nest) if nest.contiguous => "simd loops",

@@ -3,24 +3,25 @@
 mod contexts;
 mod cost;
 mod factoring;
+mod groups;
 mod network;
 mod operators;
 pub mod polynomial;
 mod search;
 mod subsets;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::algebra::{Monomial, System};
 use super::symbols::{SizeId, SizeKind, Symbols, TensorId};
 use cost::Work;
 use network::{Intermediates, Network};
-use operators::Calls;
 use polynomial::Polynomial;
 
 /// The sizes that a plan is first made for.
 pub const TYPICAL_SIZE: f64 = 48.0;
 pub const TYPICAL_ROWS: f64 = 20_000.0;
+const TYPICAL_GROUPS: f64 = 2_000.0;
 /// Another plan earns its code if it is this much faster somewhere.
 const WORTH_KEEPING: f64 = 1.5;
 const MAX_PLANS: usize = 4;
@@ -59,7 +60,8 @@ pub fn plans(systems: &[System]) -> Result<Vec<Plan>, TensorId> {
 /// The value of every size when nothing is known about the call.
 pub fn typical_size(symbols: &Symbols, size: SizeId) -> f64 {
     match symbols[size].kind {
-        SizeKind::Rows => TYPICAL_ROWS,
+        SizeKind::Rows { of: None } => TYPICAL_ROWS,
+        SizeKind::Rows { of: Some(_) } => TYPICAL_GROUPS,
         SizeKind::Runtime { typical: Some(typical) } => typical as f64,
         _ => TYPICAL_SIZE,
     }
@@ -71,7 +73,9 @@ fn probes(system: &System) -> Vec<Vec<f64>> {
     let symbols = &system.symbols;
     let terms = system.equations.values().flatten();
     let used: BTreeSet<SizeId> = terms.flat_map(Monomial::indices).map(|index| index.size).collect();
-    let is_open = |size: &SizeId| symbols[*size].kind == SizeKind::Runtime { typical: None };
+    let is_open = |size: &SizeId| {
+        matches!(symbols[*size].kind, SizeKind::Runtime { typical: None } | SizeKind::Constant)
+    };
     let open: Vec<SizeId> = used.iter().copied().filter(is_open).collect();
     let mut probes = vec![symbols.size_values(|size| typical_size(symbols, size))];
     if used.iter().any(|&size| symbols.counts_rows(size)) {
@@ -95,14 +99,16 @@ fn probes(system: &System) -> Vec<Vec<f64>> {
 struct Planner {
     /// With each term replaced by the intermediate for its whole product.
     system: System,
-    calls: Calls,
+    /// The equations that are one step as they stand: callbacks, and sums within groups.
+    fixed: BTreeMap<TensorId, Vec<Monomial>>,
     networks: Vec<Network>,
 }
 
 impl Planner {
     fn new(system: &System, sizes: &[f64]) -> Result<Self, TensorId> {
         let mut system = system.clone();
-        let calls = operators::extract(&mut system)?;
+        let mut fixed = operators::extract(&mut system)?;
+        fixed.extend(groups::extract(&mut system));
         let (mut networks, mut known) = (Vec::new(), Intermediates::new());
         for (&tensor, terms) in &mut system.equations {
             let order = system.symbols[tensor].sizes.len();
@@ -112,7 +118,7 @@ impl Planner {
                 networks.push(network);
             }
         }
-        Ok(Self { system, calls, networks })
+        Ok(Self { system, fixed, networks })
     }
 
     fn plan(&self, sizes: &[f64]) -> Plan {
@@ -125,7 +131,7 @@ impl Planner {
         for (&tensor, terms) in &system.equations {
             terms.iter().for_each(|term| Work::of(&system.symbols, tensor, term).add_to(&mut time));
         }
-        system.equations.extend(self.calls.clone());
+        system.equations.extend(self.fixed.clone());
         Plan { system, time }
     }
 }

@@ -70,6 +70,10 @@ pub enum Kernel {
     /// Copies a packed symmetric matrix into both triangles.
     Unpack,
     Operator,
+    /// Adds each row of a block to its group.
+    GroupSum,
+    /// Copies a block of rows to an output.
+    Store,
     /// A matrix product on packed operands. The second supplies the columns.
     Product,
     /// A mean of outer products of the last `vectors` operands; any other is the weight.
@@ -82,12 +86,16 @@ pub enum Kernel {
 /// A loop over blocks of rows.
 pub struct Pass {
     pub rows: SizeId,
+    /// The groups of the enclosing pass, if this one takes only their rows.
+    pub within: Option<SizeId>,
     /// The block of each tensor that the source fills, then the block of ones.
     pub given: Vec<ValueId>,
     /// The buffer that holds them.
     pub buffer: usize,
     /// The values outside that the pass adds to.
     pub totals: Vec<ValueId>,
+    /// The outputs whose rows it writes.
+    pub stored: Vec<ValueId>,
     pub body: Vec<Statement>,
     /// How many buffers the body needs. A nested pass uses those of the outermost.
     pub buffers: usize,
@@ -165,7 +173,10 @@ impl Schedule {
             |blocks: &[Block<Index>]| extent(blocks.iter().map(|block| block.map(|index| index.size)));
         let mut blocks = self.blocks(&step.result);
         match &step.kernel {
-            Kernel::Constant | Kernel::Unpack | Kernel::Operator => return (0.0, Extent::default()),
+            Kernel::Constant | Kernel::Unpack | Kernel::Operator | Kernel::Store => {
+                return (0.0, Extent::default());
+            }
+            Kernel::GroupSum => return self.entries(step.operands[0].value),
             Kernel::Invert => {
                 let indices = &step.result.indices;
                 return (

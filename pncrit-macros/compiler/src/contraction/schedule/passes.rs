@@ -17,10 +17,19 @@ pub struct Instance {
     pub scopes: Vec<usize>,
 }
 
+impl Instance {
+    /// The innermost scope that it depends on. Inner scopes are made after outer ones.
+    pub fn home(&self) -> usize {
+        self.scopes.iter().copied().max().unwrap_or(0)
+    }
+}
+
 /// Scope 0 is the function's body. Every other is a pass.
 #[derive(Default)]
 pub struct Scope {
     pub rows: Option<SizeId>,
+    /// Whether it takes only the rows of the groups in the enclosing pass's block.
+    pub within: bool,
     /// In the order of execution.
     pub entries: Vec<Entry>,
 }
@@ -34,6 +43,8 @@ pub struct Entry {
 pub enum Task {
     /// Computes a value, or adds this block's share to a mean.
     Compute(Instance),
+    /// Copies a block of an output to its rows in the result.
+    Store(Instance),
     Pass(usize),
 }
 
@@ -118,7 +129,7 @@ pub fn operand(symbols: &Symbols, owner: &Instance, factor: &Factor, pass: usize
 pub fn place(system: &System) -> Vec<Scope> {
     let mut placer =
         Placer { system, scopes: vec![Scope::default()], placed: BTreeSet::new(), stages: BTreeMap::new() };
-    system.outputs.iter().for_each(|&tensor| placer.place(&Instance { tensor, scopes: Vec::new() }));
+    system.outputs.iter().for_each(|&tensor| placer.place_output(tensor));
     for scope in &mut placer.scopes {
         scope.entries.sort_by_key(|entry| (entry.stage, matches!(entry.task, Task::Pass(_))));
     }
@@ -145,20 +156,15 @@ impl Placer<'_> {
         terms.flat_map(|term| &term.factors).map(|factor| operand(symbols, instance, factor, pass)).collect()
     }
 
-    /// The innermost scope that an instance depends on. Inner scopes are made after outer ones.
-    fn home(instance: &Instance) -> usize {
-        instance.scopes.iter().copied().max().unwrap_or(0)
-    }
-
     /// After how many rounds of passes inside `scope` the instance can be had.
     fn stage(&mut self, scope: usize, instance: &Instance) -> usize {
-        if Self::home(instance) < scope {
+        if instance.home() < scope {
             return 0;
         }
         if let Some(&known) = self.stages.get(&(scope, instance.clone())) {
             return known;
         }
-        let own_pass = Self::home(instance) == scope && mean_rows(self.system, instance.tensor).is_some();
+        let own_pass = instance.home() == scope && mean_rows(self.system, instance.tensor).is_some();
         let stage = self.latest(scope, &self.operands(instance, DEEPER)) + usize::from(own_pass);
         self.stages.insert((scope, instance.clone()), stage);
         stage
@@ -168,14 +174,43 @@ impl Placer<'_> {
         instances.iter().map(|instance| self.stage(scope, instance)).max().unwrap_or(0)
     }
 
+    fn place_output(&mut self, tensor: TensorId) {
+        let Some(rows) = self.system.symbols.rows_of(tensor) else {
+            return self.place(&Instance { tensor, scopes: Vec::new() });
+        };
+        let stage = self.stage(0, &Instance { tensor, scopes: vec![DEEPER] });
+        let scope = self.pass(0, stage, rows, false);
+        let instance = Instance { tensor, scopes: vec![scope] };
+        self.place(&instance);
+        let stage = self.stage(scope, &instance);
+        self.scopes[scope].entries.push(Entry { stage, task: Task::Store(instance) });
+    }
+
+    /// The groups within which some sum takes these rows.
+    fn groups_of(&self, rows: SizeId) -> Option<SizeId> {
+        let symbols = &self.system.symbols;
+        let sums = self.system.equations.keys().filter(|&&tensor| symbols[tensor].kind == Kind::GroupSum);
+        sums.filter_map(|&sum| symbols.rows_of(sum))
+            .find(|&groups| symbols.grouped_rows(groups) == Some(rows))
+    }
+
     fn place(&mut self, instance: &Instance) {
         if !self.placed.insert(instance.clone()) {
             return;
         }
-        let mut scope = Self::home(instance);
+        let mut scope = instance.home();
         if let Some(rows) = mean_rows(self.system, instance.tensor) {
             let stage = self.stage(scope, instance) - 1;
-            scope = self.pass(scope, stage, rows);
+            scope = match self.groups_of(rows).filter(|_| scope == 0) {
+                // A mean over grouped rows joins the pass that sums them, so that they are read once.
+                Some(groups) => {
+                    let outer = self.pass(0, stage, groups, false);
+                    self.pass(outer, 0, rows, true)
+                }
+                None => {
+                    self.pass(scope, stage, rows, self.system.symbols[instance.tensor].kind == Kind::GroupSum)
+                }
+            };
         }
         let operands = self.operands(instance, scope);
         operands.iter().for_each(|operand| self.place(operand));
@@ -183,16 +218,16 @@ impl Placer<'_> {
         self.scopes[scope].entries.push(Entry { stage, task: Task::Compute(instance.clone()) });
     }
 
-    fn pass(&mut self, parent: usize, stage: usize, rows: SizeId) -> usize {
+    fn pass(&mut self, parent: usize, stage: usize, rows: SizeId, within: bool) -> usize {
         for entry in &self.scopes[parent].entries {
             if let Task::Pass(scope) = entry.task
                 && entry.stage == stage
-                && self.scopes[scope].rows == Some(rows)
+                && (self.scopes[scope].rows, self.scopes[scope].within) == (Some(rows), within)
             {
                 return scope;
             }
         }
-        self.scopes.push(Scope { rows: Some(rows), entries: Vec::new() });
+        self.scopes.push(Scope { rows: Some(rows), within, entries: Vec::new() });
         let scope = self.scopes.len() - 1;
         self.scopes[parent].entries.push(Entry { stage, task: Task::Pass(scope) });
         scope

@@ -28,8 +28,8 @@ struct Lowering<'a> {
     symmetric_parts: BTreeMap<ValueId, ValueId>,
     /// The statements so far of each scope that is open, outermost first.
     bodies: Vec<Vec<Statement>>,
-    /// The means of the innermost open pass.
-    totals: Vec<ValueId>,
+    /// Those scopes, each with the means that it adds to in the scope around it.
+    open: Vec<(usize, Vec<ValueId>)>,
 }
 
 pub fn lower(system: System, scopes: &[Scope], inputs: &[TensorId], time: Polynomial) -> Schedule {
@@ -50,27 +50,41 @@ pub fn lower(system: System, scopes: &[Scope], inputs: &[TensorId], time: Polyno
         copies: BTreeMap::new(),
         symmetric_parts: BTreeMap::new(),
         bodies: vec![],
-        totals: vec![],
+        open: vec![],
     };
-    lowering.schedule.body = lowering.scope(0);
+    lowering.schedule.body = lowering.scope(0).0;
     let output = |&tensor: &TensorId| lowering.instances[&Instance { tensor, scopes: Vec::new() }];
     lowering.schedule.outputs = lowering.system.outputs.iter().map(output).collect();
     lowering.schedule
 }
 
 impl Lowering<'_> {
-    fn scope(&mut self, scope: usize) -> Vec<Statement> {
+    /// The statements of a scope, and its totals.
+    fn scope(&mut self, scope: usize) -> (Vec<Statement>, Vec<ValueId>) {
         self.bodies.push(Vec::new());
+        self.open.push((scope, Vec::new()));
         for entry in &self.scopes[scope].entries {
             match &entry.task {
                 Task::Compute(instance) if !self.instances.contains_key(instance) => {
                     self.compute(instance, scope)
                 }
                 Task::Compute(_) => {}
+                Task::Store(instance) => self.store(instance),
                 Task::Pass(inner) => self.pass(*inner),
             }
         }
-        self.bodies.pop().expect("pushed above")
+        (self.bodies.pop().expect("pushed above"), self.open.pop().expect("pushed above").1)
+    }
+
+    fn store(&mut self, block: &Instance) {
+        let tensor = block.tensor;
+        let declared = &self.schedule.symbols[tensor];
+        let layout = declared.symmetry.blocks(declared.sizes.len());
+        self.schedule.values.push(Value { tensor, layout, place: Place::Output });
+        let value = ValueId(self.schedule.values.len() - 1);
+        self.instances.insert(Instance { tensor, scopes: Vec::new() }, value);
+        self.bodies[0].push(Statement::Reserve { value, zeroed: false });
+        self.push(Statement::Step(self.fixed_step(value, Kernel::Store, Some(self.instances[block]))));
     }
 
     fn pass(&mut self, scope: usize) {
@@ -81,10 +95,15 @@ impl Lowering<'_> {
         let tensors: Vec<TensorId> = filled.chain([ones]).collect();
         let given: Vec<ValueId> =
             tensors.into_iter().map(|tensor| self.given(&Instance { tensor, scopes: vec![scope] })).collect();
-        let outer_totals = std::mem::take(&mut self.totals);
-        let body = self.scope(scope);
-        let totals = std::mem::replace(&mut self.totals, outer_totals);
-        self.push(Statement::Pass(Pass { rows, given, buffer: 0, totals, body, buffers: 0 }));
+        let around = self.open.last().and_then(|&(outer, _)| self.scopes[outer].rows);
+        let within = around.filter(|_| self.scopes[scope].within);
+        let (body, totals) = self.scope(scope);
+        let output = |statement: &Statement| match statement {
+            Statement::Step(Step { kernel: Kernel::Store, result, .. }) => Some(result.value),
+            _ => None,
+        };
+        let stored = body.iter().filter_map(output).collect();
+        self.push(Statement::Pass(Pass { rows, within, given, buffer: 0, totals, stored, body, buffers: 0 }));
     }
 
     fn push(&mut self, statement: Statement) {
@@ -103,7 +122,7 @@ impl Lowering<'_> {
         });
         let place = if tensor.sizes.is_empty() {
             Place::Local
-        } else if self.system.outputs.contains(&instance.tensor) {
+        } else if self.system.outputs.contains(&instance.tensor) && rows.is_empty() {
             Place::Output
         } else if self.is_small(tensor.sizes.iter().copied()) {
             Place::Local
@@ -139,17 +158,14 @@ impl Lowering<'_> {
         }
     }
 
+    fn fixed_step(&self, value: ValueId, kernel: Kernel, from: Option<ValueId>) -> Step {
+        let (result, operands) = (self.head(value), from.map(|from| self.head(from)).into_iter().collect());
+        Step { result, coefficient: Rational::ONE, mean: None, operands, overwrite: true, kernel }
+    }
+
     /// Adds to `body` a value that one fixed kernel writes.
     fn fill(&mut self, body: usize, value: ValueId, kernel: Kernel, from: Option<ValueId>) {
-        let operands = from.map(|from| self.head(from)).into_iter().collect();
-        let step = Step {
-            result: self.head(value),
-            coefficient: Rational::ONE,
-            mean: None,
-            operands,
-            overwrite: true,
-            kernel,
-        };
+        let step = self.fixed_step(value, kernel, from);
         self.bodies[body]
             .extend([Statement::Reserve { value, zeroed: step.operands.is_empty() }, Statement::Step(step)]);
     }
@@ -175,8 +191,11 @@ impl Lowering<'_> {
             );
         };
         let mean = mean_rows(&self.system, instance.tensor);
-        let home = self.bodies.len() - 1 - usize::from(mean.is_some());
-        self.totals.extend(mean.map(|_| value));
+        let home =
+            self.open.iter().position(|&(open, _)| open == instance.home()).expect("its scope is open");
+        if mean.is_some() {
+            self.open[home + 1].1.push(value);
+        }
         if terms.is_empty() {
             self.push(Statement::Reserve { value, zeroed: true });
         }
@@ -198,7 +217,12 @@ impl Lowering<'_> {
                 kernel: Kernel::Operator,
             };
             let freedom = Freedom { blocks: flexible && at == 0, groups: flexible && terms.len() == 1 };
-            self.choose_kernel(&mut step, term, freedom);
+            if kind == Kind::GroupSum {
+                self.schedule.values[value.0].layout = self.schedule[step.operands[0].value].layout.clone();
+                step.kernel = Kernel::GroupSum;
+            } else {
+                self.choose_kernel(&mut step, term, freedom);
+            }
             if at == 0 {
                 let sums = term.indices().len() > step.result.indices.len();
                 step.overwrite = mean.is_none()
