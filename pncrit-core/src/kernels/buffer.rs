@@ -4,6 +4,16 @@ use super::Real;
 
 pub(super) const CACHE_LINE: usize = 64;
 
+/// Asks for the cache line of an address, which need not be valid.
+#[inline(always)]
+pub(super) fn prefetch<T>(_address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch reads nothing, so any address will do.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(_address.cast(), std::arch::x86_64::_MM_HINT_T0);
+    }
+}
+
 /// Entries that start on a cache line. Once it is large enough, resizing allocates nothing.
 #[derive(Debug, Default)]
 pub struct Buffer<T> {
@@ -37,6 +47,7 @@ impl<T: Real> Buffer<T> {
         // The old block goes first, so that the two never add up.
         self.storage = Vec::new();
         self.storage = vec![T::zero(); len + per_line];
+        prefer_huge_pages(&mut self.storage);
         self.start = self.storage.as_ptr().align_offset(CACHE_LINE).min(per_line);
     }
 
@@ -50,6 +61,22 @@ impl<T: Real> Buffer<T> {
     #[inline]
     pub fn as_mut_slice(&mut self) -> &mut [T] {
         &mut self.storage[self.start..][..self.len]
+    }
+}
+
+/// A walk across the slots of a large tensor touches more small pages than the processor keeps track of.
+/// Many systems give huge pages only on request, and a refusal changes nothing.
+fn prefer_huge_pages<T>(_memory: &mut [T]) {
+    #[cfg(target_os = "linux")]
+    {
+        const HUGE_PAGE: usize = 1 << 21;
+        let start = _memory.as_mut_ptr().cast::<u8>();
+        let skipped = start.addr().next_multiple_of(HUGE_PAGE) - start.addr();
+        let len = size_of_val(_memory).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+        if len > 0 {
+            // SAFETY: the range lies in `_memory`, and this advice leaves its contents as they are.
+            unsafe { libc::madvise(start.add(skipped).cast(), len, libc::MADV_HUGEPAGE) };
+        }
     }
 }
 

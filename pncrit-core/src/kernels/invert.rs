@@ -4,10 +4,16 @@ use pulp::Simd;
 
 use super::{Kernels, Real, packed, unpack};
 use crate::__simd as simd;
-use crate::tensor::TensorError;
 
 /// Rows are padded to whole registers of any instruction set.
 const ROW_BYTES: usize = 64;
+
+/// Why a named matrix has no inverse, and the row at which that showed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NoInverse {
+    Singular { tensor: &'static str, row: usize },
+    NotPositiveDefinite { tensor: &'static str, row: usize },
+}
 
 impl<T: Real> Kernels<T> {
     /// The reciprocals of a diagonal.
@@ -17,11 +23,11 @@ impl<T: Real> Kernels<T> {
         name: &'static str,
         diagonal: &[T],
         _size: usize,
-    ) -> Result<(), TensorError> {
+    ) -> Result<(), NoInverse> {
         for (row, (reciprocal, entry)) in inverse.iter_mut().zip(diagonal).enumerate() {
             *reciprocal = entry.recip();
             if !reciprocal.is_finite() {
-                return Err(TensorError::Singular { tensor: name, row });
+                return Err(NoInverse::Singular { tensor: name, row });
             }
         }
         Ok(())
@@ -35,7 +41,7 @@ impl<T: Real> Kernels<T> {
         name: &'static str,
         matrix: &[T],
         size: usize,
-    ) -> Result<(), TensorError> {
+    ) -> Result<(), NoInverse> {
         let stride = size.next_multiple_of(ROW_BYTES / size_of::<T>());
         let work = self.work.zeroed(size * stride);
         unpack(work, matrix, size);
@@ -44,7 +50,7 @@ impl<T: Real> Kernels<T> {
             for row in 0..size {
                 let pivot = work[row * stride + row];
                 if pivot.is_nan() || pivot <= rounding * matrix[packed([row, row])].abs() {
-                    return Err(TensorError::NotPositiveDefinite { tensor: name, row });
+                    return Err(NoInverse::NotPositiveDefinite { tensor: name, row });
                 }
                 eliminate(lanes, work, stride, row);
             }
@@ -60,7 +66,7 @@ impl<T: Real> Kernels<T> {
         name: &'static str,
         matrix: &[T],
         size: usize,
-    ) -> Result<(), TensorError> {
+    ) -> Result<(), NoInverse> {
         let stride = size.next_multiple_of(ROW_BYTES / size_of::<T>());
         let (work, scales) = self.work.zeroed(size * stride + size).split_at_mut(size * stride);
         // Each row is scaled to a largest entry of one, so that units do not decide the pivots.
@@ -81,7 +87,7 @@ impl<T: Real> Kernels<T> {
             let largest = (0..size)
                 .fold(T::zero(), |most, row| most.max(matrix[row * size + column].abs() * scales[row]));
             if magnitude(best) <= T::epsilon() * T::of(size as f64) * largest {
-                return Err(TensorError::Singular { tensor: name, row: column });
+                return Err(NoInverse::Singular { tensor: name, row: column });
             }
             (0..size).for_each(|at| work.swap(column * stride + at, best * stride + at));
             self.pivots.push(best);

@@ -113,7 +113,7 @@ fn add_product_with<S: Simd, T: Real, const N: usize>(simd: S, result: &mut [T],
                 T::load_masked(simd, mask, result.add(at)),
                 product(simd, scale, &lines, at, Some(mask)),
             );
-            T::store_masked(simd, mask, result.add(at), sum);
+            T::store_first(simd, len - at, result.add(at), sum);
         }
     }
 }

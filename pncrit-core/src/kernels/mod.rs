@@ -11,8 +11,13 @@ mod product;
 mod real;
 #[cfg(test)]
 mod tests;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+use rayon::prelude::*;
 
 pub use buffer::Buffer;
+pub use invert::NoInverse;
 pub use lines::{Sum, Ties, add_product, all_finite, axpy, dot, inner};
 pub use moment::{BLOCK_STEP, MAX_BLOCK, Precision};
 pub use offsets::{count, embedding, identity, packed, unordered, unpack};
@@ -34,6 +39,11 @@ pub struct Kernels<T> {
 #[inline]
 fn is_parallel(work: usize) -> bool {
     work >= PARALLEL_WORK && rayon::current_num_threads() > 1
+}
+
+/// Runs the jobs on all threads. The callback is not generic, so rayon is compiled for it once.
+fn share(jobs: usize, job: &(dyn Fn(usize) + Sync)) {
+    (0..jobs).into_par_iter().with_max_len(1).for_each(job);
 }
 
 /// A result that several threads write, each to entries of its own.

@@ -9,10 +9,9 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use pulp::Simd;
-use rayon::prelude::*;
 
-use super::buffer::CACHE_LINE;
-use super::{Kernels, Real, Shared, count, is_parallel, packed, vectorize};
+use super::buffer::{CACHE_LINE, prefetch};
+use super::{Kernels, Real, Shared, count, is_parallel, packed, share, vectorize};
 use crate::__simd as simd;
 
 /// The most rows in a block. It is no multiple of a large power of two, so that lines do not
@@ -85,6 +84,8 @@ impl<T: Real> Moment<'_, T> {
     }
 
     /// Adds `scale` times the moment to `result`.
+    // Never inlined, so that other crates call this crate's copy and compile none of their own.
+    #[inline(never)]
     pub fn add(self, result: &mut [T], scale: T) {
         let Operands { block, rows, weight, first, second, third, packed } = self.operands;
         let Some(buffer) = self.single else { return self.operands.add(result, scale) };
@@ -154,10 +155,7 @@ impl<P: Real> Operands<'_, P> {
         if is_parallel(work) {
             // Each entry is the same sum however the pairs fall into tiles.
             let step = if firsts == 1 { 2 * MAX_PAIRS } else { 2 };
-            (0..seconds.div_ceil(step))
-                .into_par_iter()
-                .with_max_len(1)
-                .for_each(|job| run(job * step..seconds.min((job + 1) * step)));
+            share(seconds.div_ceil(step), &|job| run(job * step..seconds.min((job + 1) * step)));
         } else {
             run(0..seconds);
         }
@@ -171,9 +169,11 @@ impl<P: Real> Operands<'_, P> {
     unsafe fn add_range<S: Simd, T: Real>(&self, simd: S, seconds: Range<usize>, result: *mut T, scale: T) {
         // SAFETY: the caller's promise.
         unsafe {
-            if self.sizes()[1] <= FEW_ENTRIES {
+            // The sums, a register for each line of the last vector and one for a pair fill 12 + 3 + 1 of
+            // AVX2's 16 registers, and 24 + 4 + 1 of the 32 that AVX-512 and NEON have.
+            if const { S::F64_LANES == 1 } || self.second.len() <= FEW_ENTRIES * self.block {
                 self.add_tiles::<S, T, 3, 3>(simd, seconds, result, scale);
-            } else if S::REGISTER_COUNT >= 32 {
+            } else if const { S::REGISTER_COUNT >= 32 } {
                 self.add_tiles::<S, T, MAX_PAIRS, 4>(simd, seconds, result, scale);
             } else {
                 self.add_tiles::<S, T, 4, 3>(simd, seconds, result, scale);
@@ -192,13 +192,15 @@ impl<P: Real> Operands<'_, P> {
         scale: T,
     ) {
         #[repr(align(64))]
-        struct Products<P>(MaybeUninit<[P; MAX_PAIRS * MAX_BLOCK]>);
+        struct Products<P>(MaybeUninit<[P; (MAX_PAIRS + 1) * MAX_BLOCK]>);
         let mut products = Products::<P>(MaybeUninit::uninit());
         let products = products.0.as_mut_ptr().cast::<P>();
         let (sizes, block) = (self.sizes(), self.block);
         let mut pairs = seconds
             .flat_map(|b| (if self.packed[0] { b } else { 0 }..sizes[0]).map(move |a| (a, b)))
             .peekable();
+        // The weight times a line of the second vector serves every pair with that line.
+        let (weighted, mut weighted_line) = (products.wrapping_add(PAIRS * block), None);
         while pairs.peek().is_some() {
             // A pair that is missing from the last tile reads any line and writes nothing.
             let mut tile = Tile {
@@ -214,16 +216,20 @@ impl<P: Real> Operands<'_, P> {
                 tile.targets[at] = self.target(sizes, a, b);
                 width = width.max(tile.targets[at].1);
                 let second = &self.second[b * block..][..self.rows];
-                // SAFETY: each line has at least `rows` entries, and so has this pair's part of `products`.
+                // SAFETY: each line has at least `rows` entries, and so has each part of `products`.
                 tile.lines[at] = unsafe {
-                    match (self.first.map(|first| &first[a * block..][..block]), self.weight) {
-                        (None, None) => second.as_ptr(),
-                        (Some(other), None) | (None, Some(other)) => {
-                            multiply(simd, products.add(at * block), [second, other])
+                    let (mut second, first) = (second.as_ptr(), self.first.map(|first| &first[a * block..]));
+                    if let (Some(_), Some(weight)) = (first, self.weight) {
+                        if weighted_line.replace(b) != Some(b) {
+                            multiply(simd, weighted, [second, weight.as_ptr()], self.rows);
                         }
-                        (Some(first), Some(weight)) => {
-                            multiply(simd, products.add(at * block), [second, weight, first])
+                        second = weighted;
+                    }
+                    match first.or(self.weight) {
+                        Some(other) => {
+                            multiply(simd, products.add(at * block), [second, other.as_ptr()], self.rows)
                         }
+                        None => second,
                     }
                 };
             }
@@ -234,7 +240,7 @@ impl<P: Real> Operands<'_, P> {
                     match width - c {
                         1 => tile.add::<S, 1>(simd, third, c),
                         2 => tile.add::<S, 2>(simd, third, c),
-                        3 if WIDTH > 3 => tile.add::<S, 3>(simd, third, c),
+                        3 if const { WIDTH > 3 } => tile.add::<S, 3>(simd, third, c),
                         _ => tile.add::<S, WIDTH>(simd, third, c),
                     }
                 }
@@ -243,21 +249,22 @@ impl<P: Real> Operands<'_, P> {
     }
 }
 
-/// Writes the product of equally long lines to `to`, and returns it.
+/// Writes the product of two lines to `to`, and returns it.
 ///
 /// # Safety
-/// The length must be whole registers, and `to` must have room for it.
+/// All three must have `len` entries, which fill whole cache lines.
 #[inline(always)]
-unsafe fn multiply<S: Simd, P: Real, const N: usize>(simd: S, to: *mut P, lines: [&[P]; N]) -> *const P {
-    for at in (0..lines[0].len()).step_by(P::lanes::<S>()) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            let mut product = P::load::<S>(lines[0].as_ptr().add(at));
-            for line in &lines[1..] {
-                product = P::times(simd, product, P::load::<S>(line.as_ptr().add(at)));
-            }
-            P::store::<S>(to.add(at), product);
+unsafe fn multiply<S: Simd, P: Real>(simd: S, to: *mut P, [a, b]: [*const P; 2], len: usize) -> *const P {
+    let (per_line, mut line) = (CACHE_LINE / size_of::<P>(), 0);
+    while line < len {
+        for register in 0..per_line / P::lanes::<S>() {
+            let at = line + register * P::lanes::<S>();
+            // SAFETY: the caller's promise.
+            unsafe {
+                P::store::<S>(to.add(at), P::times(simd, P::load::<S>(a.add(at)), P::load::<S>(b.add(at))))
+            };
         }
+        line += per_line;
     }
     to
 }
@@ -281,6 +288,9 @@ impl<P: Real, T: Real, const PAIRS: usize> Tile<P, T, PAIRS> {
         let zero = P::splat(simd, P::zero());
         let mut sums = [[zero; WIDTH]; PAIRS];
         let mut at = 0;
+        for (start, _) in self.targets {
+            prefetch(self.result.wrapping_add(start + column + WIDTH));
+        }
         // SAFETY: the caller's promise.
         unsafe {
             while at < self.rows {
@@ -296,13 +306,25 @@ impl<P: Real, T: Real, const PAIRS: usize> Tile<P, T, PAIRS> {
                 }
                 at += P::lanes::<S>();
             }
-            let mut totals = [[P::zero(); WIDTH]; PAIRS];
-            for (total, sum) in totals.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
-                *total = P::total(simd, *sum);
+            // Spelled out, because a loop that the compiler left rolled would keep the sums in memory.
+            let mut totals = [[P::zero(); 4]; PAIRS];
+            macro_rules! total {
+                ($($pair:literal)*) => {$(
+                    if let (Some(sums), Some(totals)) = (sums.get($pair), totals.get_mut($pair)) {
+                        let mut four = [zero; 4];
+                        four[..WIDTH].copy_from_slice(sums);
+                        *totals = P::totals(simd, four);
+                    }
+                )*};
             }
-            for (totals, (start, len)) in totals.iter().zip(self.targets) {
-                for (c, total) in (column..len).zip(totals) {
-                    *self.result.add(start + c) += self.scale * T::of(total.widen());
+            total!(0 1 2 3 4 5);
+            let (result, scale) = (self.result, self.scale);
+            for (totals, &(start, len)) in totals.iter().zip(&self.targets) {
+                let add = |c: usize| *result.add(start + column + c) += scale * T::of(totals[c].widen());
+                if column + WIDTH <= len {
+                    (0..WIDTH).for_each(add);
+                } else {
+                    (0..WIDTH - 1).filter(|c| column + c < len).for_each(add);
                 }
             }
         }

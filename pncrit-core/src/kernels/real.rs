@@ -1,6 +1,7 @@
 //! The two scalar types, and their SIMD operations under one set of names.
 
 use std::fmt::{Debug, Display};
+use std::sync::LazyLock;
 
 use bytemuck::Pod;
 use num_traits::{Float, NumAssign};
@@ -41,6 +42,8 @@ pub trait Vectors: Pod {
         c: Self::Vector<S>,
     ) -> Self::Vector<S>;
     fn total<S: Simd>(simd: S, vector: Self::Vector<S>) -> Self;
+    /// The totals of four registers, in fewer steps than one by one.
+    fn totals<S: Simd>(simd: S, vectors: [Self::Vector<S>; 4]) -> [Self; 4];
     /// The first `count` lanes.
     fn first<S: Simd>(simd: S, count: usize) -> Self::Mask<S>;
     fn select<S: Simd>(
@@ -57,6 +60,40 @@ pub trait Vectors: Pod {
     /// # Safety
     /// The lanes of the mask must be writable.
     unsafe fn store_masked<S: Simd>(simd: S, mask: Self::Mask<S>, to: *mut Self, vector: Self::Vector<S>);
+
+    /// The same value, which must be in a register before anything later is read from memory. Left to
+    /// itself the compiler reads ahead, and AVX2 has no registers to spare for that.
+    #[inline(always)]
+    fn pin<S: Simd>(_: S, vector: Self::Vector<S>) -> Self::Vector<S> {
+        #[cfg(target_arch = "x86_64")]
+        if const { size_of::<Self::Vector<S>>() == 32 } {
+            // SAFETY: the instruction set has registers of this size.
+            return bytemuck::cast(unsafe { super::x86::pin(bytemuck::cast(vector)) });
+        }
+        vector
+    }
+
+    /// Stores the first `count` lanes, which are fewer than all.
+    ///
+    /// # Safety
+    /// They must be writable.
+    #[inline(always)]
+    unsafe fn store_first<S: Simd>(simd: S, count: usize, to: *mut Self, vector: Self::Vector<S>) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if const { size_of::<Self::Vector<S>>() == 64 } {
+                return Self::store_masked(simd, Self::first(simd, count), to, vector);
+            }
+            // AVX2's masked store is slow on AMD's processors, and NEON has none.
+            let (from, mut done) = ((&raw const vector).cast::<Self>(), 0);
+            for part in [4, 2, 1] {
+                if part < Self::lanes::<S>() && count & part != 0 {
+                    from.add(done).copy_to_nonoverlapping(to.add(done), part);
+                    done += part;
+                }
+            }
+        }
+    }
 
     /// # Safety
     /// A whole register must be readable.
@@ -78,7 +115,7 @@ pub trait Vectors: Pod {
 macro_rules! real {
     ($t:ident, $int:ident, $vector:ident, $mask:ident,
      $splat:ident, $mul:ident, $add:ident, $fma:ident, $sum:ident, $select:ident,
-     $load:ident, $store:ident, $between:ident) => {
+     $load:ident, $store:ident, $between:ident, $totals:ident) => {
         impl Real for $t {
             #[inline(always)]
             fn of(value: f64) -> Self {
@@ -121,6 +158,16 @@ macro_rules! real {
             }
 
             #[inline(always)]
+            fn totals<S: Simd>(simd: S, [a, b, c, d]: [S::$vector; 4]) -> [Self; 4] {
+                #[cfg(target_arch = "x86_64")]
+                if const { size_of::<S::$vector>() >= 32 } {
+                    // SAFETY: `simd` proves that the processor has registers of this size.
+                    return unsafe { super::x86::$totals([a, b, c, d]) };
+                }
+                [simd.$sum(a), simd.$sum(b), simd.$sum(c), simd.$sum(d)]
+            }
+
+            #[inline(always)]
             fn first<S: Simd>(simd: S, count: usize) -> S::$mask {
                 simd.$between(0, count.min(Self::lanes::<S>()) as $int).mask()
             }
@@ -147,21 +194,28 @@ macro_rules! real {
 
 real! {
     f64, u64, f64s, m64s, splat_f64s, mul_f64s, add_f64s, mul_add_e_f64s, reduce_sum_f64s, select_f64s,
-    mask_load_ptr_f64s, mask_store_ptr_f64s, mask_between_m64s
+    mask_load_ptr_f64s, mask_store_ptr_f64s, mask_between_m64s, totals_f64
 }
 real! {
     f32, u32, f32s, m32s, splat_f32s, mul_f32s, add_f32s, mul_add_e_f32s, reduce_sum_f32s, select_f32s,
-    mask_load_ptr_f32s, mask_store_ptr_f32s, mask_between_m32s
+    mask_load_ptr_f32s, mask_store_ptr_f32s, mask_between_m32s, totals_f32
 }
 
-/// The best instruction set of this processor.
+/// The best instruction set of this processor, short of AVX-512 if `PNCRIT_NO_AVX512` is set.
 #[inline(always)]
 pub fn instruction_set() -> Arch {
+    static BEST: LazyLock<Arch> = LazyLock::new(|| {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        if std::env::var_os("PNCRIT_NO_AVX512").is_some() {
+            return pulp::x86::V3::try_new().map_or(Arch::Scalar, Arch::V3);
+        }
+        Arch::new()
+    });
     #[cfg(test)]
     if let Some(chosen) = super::tests::CHOSEN.get() {
         return chosen;
     }
-    Arch::new()
+    *BEST
 }
 
 /// Runs an `#[inline(always)]` closure compiled for the best instruction set of this processor.

@@ -1,6 +1,7 @@
 //! What can be wrong with the tensors of a formula.
 
 use super::{MAX_ENTRIES, MAX_ORDER, Symmetry};
+use crate::kernels::NoInverse;
 
 /// A tensor could not be made, or a formula could not use it. Indices count from zero.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -114,4 +115,13 @@ pub enum TensorError {
         /// The number needed.
         entries: f64,
     },
+}
+
+impl From<NoInverse> for TensorError {
+    fn from(cause: NoInverse) -> Self {
+        match cause {
+            NoInverse::Singular { tensor, row } => Self::Singular { tensor, row },
+            NoInverse::NotPositiveDefinite { tensor, row } => Self::NotPositiveDefinite { tensor, row },
+        }
+    }
 }

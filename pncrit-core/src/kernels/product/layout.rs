@@ -1,10 +1,10 @@
 //! Reads the layouts of a product, such as `(i j k), k l -> (i j) l`, into tables of offsets.
 
+use std::ops::Range;
+
+use super::DEPTH;
 use super::tile::Offsets;
 use crate::kernels::{count, unordered};
-
-/// Offsets are made for this many rows at a time.
-pub const TILE: usize = 8;
 
 /// The symmetric groups of a tensor in storage order. An index is its position among the sizes.
 pub type Layout = Vec<Vec<usize>>;
@@ -75,9 +75,10 @@ impl Tuples {
             .map_or(0, |at| self.values[tuple * self.indices.len() + at] as usize)
     }
 
-    pub fn sort_by(&mut self, index: usize) {
+    /// Sorts each `run` of tuples by the value of an index, in steps of `coarseness`.
+    pub fn sort_by(&mut self, index: usize, run: usize, coarseness: usize) {
         let (mut order, width): (Vec<usize>, _) = ((0..self.len).collect(), self.indices.len());
-        order.sort_by_key(|&tuple| self.value(tuple, index));
+        order.sort_by_cached_key(|&tuple| (tuple / run, self.value(tuple, index) / coarseness));
         self.values =
             order.iter().flat_map(|&tuple| &self.values[tuple * width..][..width]).copied().collect();
     }
@@ -132,15 +133,16 @@ fn strided<'a>(layout: &'a Layout, sizes: &'a [usize]) -> impl Iterator<Item = (
 }
 
 /// An operand as a matrix: the offset of its entry for each outer (free) and inner (summed) tuple.
-pub struct Addresses {
+/// They are made for `N` outer tuples at a time.
+pub struct Addresses<const N: usize> {
     /// The outer offsets, tile by tile.
-    pub outer: Vec<[u32; TILE]>,
+    pub outer: Vec<[u32; N]>,
     pub rows: usize,
     pub inner: Vec<u32>,
     /// The groups that have both kinds of index, whose offsets are no sum of two parts.
     splits: Vec<Split>,
     /// All the offsets, tile by tile, where they are few enough to keep.
-    table: Vec<[u32; TILE]>,
+    table: Vec<[u32; N]>,
 }
 
 struct Split {
@@ -151,7 +153,7 @@ struct Split {
     size: usize,
 }
 
-impl Addresses {
+impl<const N: usize> Addresses<N> {
     pub fn new(layout: &Layout, sizes: &[usize], outer: &Tuples, inner: &Tuples) -> Self {
         let is_split = |group: &[usize]| {
             [outer, inner].iter().all(|tuples| group.iter().any(|&index| tuples.has(index)))
@@ -164,8 +166,8 @@ impl Addresses {
         };
         let starts = outer.offsets(layout, sizes, |group| !is_split(group));
         Self {
-            outer: (0..outer.len.div_ceil(TILE))
-                .map(|tile| rows_of(tile, outer.len).map(|row| starts[row]))
+            outer: (0..outer.len.div_ceil(N))
+                .map(|tile| rows_of::<N>(tile, outer.len).map(|row| starts[row]))
                 .collect(),
             rows: outer.len,
             inner: inner.offsets(layout, sizes, |group| !is_split(group)),
@@ -181,8 +183,8 @@ impl Addresses {
     /// Keeps the offsets of split groups, which are dear to compute, if they are few enough.
     pub fn tabulate(&mut self) {
         let (tiles, depth) = (self.outer.len(), self.inner.len());
-        if !self.is_separable() && tiles * depth * TILE <= 1 << 21 {
-            let mut table = vec![[0; TILE]; tiles * depth];
+        if !self.is_separable() && tiles * depth * N <= 1 << 21 {
+            let mut table = vec![[0; N]; tiles * depth];
             table
                 .chunks_exact_mut(depth.max(1))
                 .enumerate()
@@ -191,27 +193,47 @@ impl Addresses {
         }
     }
 
-    /// The offsets of a tile for `depth` inner tuples from `first`, from the table or else in `spare`.
+    /// The offsets for some inner tuples: from this tile on if they are kept, or else of it alone, in `spare`.
     #[inline(always)]
     pub fn tile<'a>(
         &'a self,
         tile: usize,
-        first: usize,
-        depth: usize,
-        spare: &'a mut Option<[[u32; TILE]; super::DEPTH]>,
-    ) -> Offsets<'a> {
+        inner: Range<usize>,
+        spare: &'a mut Option<[[u32; N]; DEPTH]>,
+    ) -> Offsets<'a, N> {
+        let (first, depth) = (inner.start, inner.len());
         if self.is_separable() {
-            return Offsets::Separable { outer: self.outer[tile], inner: &self.inner[first..][..depth] };
+            return Offsets::Separable { outer: &self.outer[tile..], inner: &self.inner[inner] };
         }
         if !self.table.is_empty() {
-            return Offsets::Listed(&self.table[tile * self.inner.len() + first..][..depth]);
+            let stride = self.inner.len();
+            return Offsets::Listed { offsets: &self.table[tile * stride + first..], stride };
         }
-        let offsets = &mut spare.get_or_insert([[0; TILE]; super::DEPTH])[..depth];
+        let offsets = &mut spare.get_or_insert([[0; N]; DEPTH])[..depth];
         self.compute(tile, first, offsets);
-        Offsets::Listed(offsets)
+        Offsets::Listed { offsets, stride: 0 }
     }
 
-    fn compute(&self, tile: usize, first: usize, offsets: &mut [[u32; TILE]]) {
+    /// Whether no offset is left to compute.
+    pub fn is_kept(&self) -> bool {
+        self.is_separable() || !self.table.is_empty()
+    }
+
+    /// The distance between inner tuples, if it is always the same.
+    pub fn inner_stride(&self) -> Option<usize> {
+        let stride = self.inner.get(1).map_or(0, |&offset| offset as usize);
+        let is_even = self.inner.iter().enumerate().all(|(at, &offset)| offset as usize == at * stride);
+        (self.is_separable() && is_even).then_some(stride)
+    }
+
+    /// Whether each outer tuple lies `stride` past the one before.
+    pub fn has_outer_stride(&self, stride: usize) -> bool {
+        let offsets = &self.outer.as_flattened()[..self.rows];
+        self.is_separable() && offsets.iter().enumerate().all(|(at, &offset)| offset as usize == at * stride)
+    }
+
+    #[inline(never)]
+    fn compute(&self, tile: usize, first: usize, offsets: &mut [[u32; N]]) {
         let (rows, outer) = (rows_of(tile, self.rows), self.outer[tile]);
         for (offsets, inner) in offsets.iter_mut().zip(&self.inner[first..]) {
             offsets.iter_mut().zip(outer).for_each(|(offset, outer)| *offset = outer + inner);
@@ -229,20 +251,20 @@ impl Addresses {
 }
 
 /// The rows of a tile. Those past the last repeat it, so that every offset can be read.
-fn rows_of(tile: usize, rows: usize) -> [usize; TILE] {
-    std::array::from_fn(|at| (tile * TILE + at).min(rows - 1))
+fn rows_of<const N: usize>(tile: usize, rows: usize) -> [usize; N] {
+    std::array::from_fn(|at| (tile * N + at).min(rows - 1))
 }
 
 impl Split {
     /// Merges the two descending tuples: a value's rank drops by one for each value before it.
     #[inline(always)]
-    fn add(
+    fn add<const N: usize>(
         &self,
         outer_rank: usize,
         inner_rank: usize,
-        rows: [usize; TILE],
+        rows: [usize; N],
         first: usize,
-        offsets: &mut [[u32; TILE]],
+        offsets: &mut [[u32; N]],
     ) {
         let step = |before: usize, value: u32| {
             self.steps[(outer_rank + inner_rank - 1 - before) * self.size + value as usize]

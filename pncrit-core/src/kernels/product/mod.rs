@@ -6,44 +6,68 @@
 //! result stops at its diagonal.
 
 mod layout;
+mod panel;
 mod tile;
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use pulp::Simd;
+use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
-use super::{Buffer, Kernels, Real, Shared, is_parallel};
-use crate::__simd as simd;
-use layout::{Addresses, Layout, TILE, Tuples, entries};
-use tile::{Offsets, REGISTERS, Row, Tile};
+use super::buffer::CACHE_LINE;
+use super::{Buffer, Kernels, Real, Shared, instruction_set, is_parallel, share};
+use layout::{Addresses, Layout, Tuples, entries};
+use panel::{GATHERED, Panel};
+use tile::{Ahead, Rows, TILE};
 
-/// A panel of the right operand is this deep and this wide, to stay in the second-level cache.
-/// The width is a multiple of every tile's.
+/// The most inner tuples in a panel. A tile's rows of the left operand then stay in the first-level cache.
 const DEPTH: usize = 256;
-const WIDTH: usize = 240;
-/// About the most entries that the second-level cache holds.
-const IN_CACHE: usize = 1 << 17;
-const IN_NEAREST_CACHE: usize = 1 << 11;
+/// The bytes of a panel, which should take no more than half of the second-level cache. That is
+/// often 512 KiB where registers have 32 bytes, and at least 1 MiB where they have 64.
+const PANEL_BYTES: [usize; 2] = [1 << 18, 1 << 19];
+/// About the most bytes that the second-level cache holds, and those of operands that share the first.
+const IN_CACHE: usize = 1 << 20;
+const IN_NEAREST_CACHE: usize = 1 << 14;
+/// The tiles of rows that a thread takes at a time.
+const JOB: usize = 8;
 
-/// All that follows from a product's layouts and sizes.
+/// All that follows from a product's layouts and sizes, and from the instruction set.
 pub struct Prepared {
+    set: Arch,
     sizes: SmallVec<usize, 8>,
     /// Of the left operand, the right operand and the result.
     lens: [usize; 3],
+    /// The offsets of those three in each batch.
     batches: Vec<[usize; 3]>,
-    /// How many batches fit in the first-level cache together, or 1.
-    batches_in_cache: usize,
-    /// The rows by tile, with the most columns that any of them stores.
-    tiles: Vec<([Row; TILE], usize)>,
-    left: Addresses,
-    right: Addresses,
+    blocks: Vec<Block>,
+    tiles: Vec<Rows>,
+    left: Addresses<TILE>,
+    right: Addresses<GATHERED>,
     /// What each inner tuple counts for, unless each counts once.
     weights: Option<Vec<f64>>,
+    /// The inner tuples of a panel.
+    depth: usize,
     /// Whether the columns of the right operand are neighbours in memory.
     contiguous: bool,
-    /// Whether the right operand needs no copy.
+    /// The distance between inner tuples in a packed panel, and its multiples.
+    packed_stride: usize,
+    packed_lines: Vec<u32>,
+    /// The room for a packed panel, or zero if none is packed.
+    packed_len: usize,
+    ahead: Ahead,
+    /// The most tiles of rows that go through the panel's columns together.
+    tiles_together: usize,
+    /// Whether each tile's rows of the left operand are copied, since they would not stay in the cache.
+    copies_left: bool,
+}
+
+/// Some columns of some batches: the part of the result that one series of panels makes.
+struct Block {
+    batches: Range<usize>,
+    columns: Range<usize>,
+    /// Whether the right operand needs no copy. If it does, there is one batch.
     in_place: bool,
 }
 
@@ -58,20 +82,33 @@ impl<T: Real> Kernels<T> {
     /// indices in their order of appearance. Its tables are kept under `number`.
     #[inline]
     pub fn product(&mut self, number: usize, layouts: &str, sizes: &[usize]) -> Product<'_, T> {
-        if self.products.len() <= number {
-            self.products.resize_with(number + 1, || None);
+        if !matches!(self.products.get(number), Some(Some(prepared)) if prepared.sizes.iter().eq(sizes)) {
+            self.prepare(number, layouts, sizes);
         }
-        let slot = &mut self.products[number];
-        if !slot.as_ref().is_some_and(|prepared| prepared.sizes.iter().eq(sizes)) {
-            *slot = Some(Prepared::new(layouts, sizes));
-        }
-        Product { prepared: slot.as_ref().expect("set above"), work: &mut self.work }
+        Product { prepared: self.products[number].as_ref().expect("prepared above"), work: &mut self.work }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn prepare(&mut self, number: usize, layouts: &str, sizes: &[usize]) {
+        self.products.resize_with(self.products.len().max(number + 1), || None);
+        self.products[number] = Some(Prepared::new(layouts, sizes, size_of::<T>()));
+    }
+}
+
+/// The bytes of a register, or zero for plain scalars, and how many make the width of a tile.
+struct TileShape;
+
+impl WithSimd for TileShape {
+    type Output = (usize, usize);
+
+    fn with_simd<S: Simd>(self, _: S) -> (usize, usize) {
+        (if S::F64_LANES == 1 { 0 } else { size_of::<S::f64s>() }, tile::registers::<S>())
     }
 }
 
 impl Prepared {
-    #[cold]
-    fn new(layouts: &str, sizes: &[usize]) -> Self {
+    fn new(layouts: &str, sizes: &[usize], scalar_bytes: usize) -> Self {
         let layouts = layout::parse(layouts);
         let lens = layouts.each_ref().map(|layout| entries(layout, sizes));
         assert!(
@@ -111,68 +148,123 @@ impl Prepared {
             [.., row, column] if rows.has(row) && columns.has(column) => Some(row),
             _ => None,
         });
-        diagonal.into_iter().for_each(|index| rows.sort_by(index));
-        let mut tiles = vec![([Row::default(); TILE], 0); rows.len.div_ceil(TILE)];
+        if let Some(index) = diagonal {
+            // Long rows lose less by differing a little than by reading a cache line for each entry.
+            const LONG: usize = 40;
+            match sizes[index] {
+                ..LONG => rows.sort_by(index, usize::MAX, 1),
+                size => rows.sort_by(index, TILE * size, TILE),
+            }
+        }
+        let mut tiles = vec![Rows { shortest: u32::MAX, ..Rows::default() }; rows.len.div_ceil(TILE)];
+        let mut end = 0;
         for (row, start) in rows.offsets(result, sizes, |_| true).into_iter().enumerate() {
-            let len = diagonal.map_or(columns.len, |index| rows.value(row, index) + 1);
-            let (tile, widest) = &mut tiles[row / TILE];
-            tile[row % TILE] = Row { start, len: len as u32 };
-            *widest = len.max(*widest);
+            let len = diagonal.map_or(columns.len, |index| rows.value(row, index) + 1) as u32;
+            let tile = &mut tiles[row / TILE];
+            (tile.starts[row % TILE], tile.lens[row % TILE]) = (start, len);
+            (tile.shortest, tile.longest) = (len.min(tile.shortest), len.max(tile.longest));
+            end = end.max((start + len) as usize);
         }
         let starts = layouts.each_ref().map(|layout| batch.offsets(layout, sizes, |_| true));
         let batches: Vec<[usize; 3]> =
             (0..batch.len).map(|at| starts.each_ref().map(|starts| starts[at] as usize)).collect();
-        let ends = tiles.iter().flat_map(|(rows, _)| rows).map(|row| (row.start + row.len) as usize);
         let last_batch = batches.iter().map(|starts| starts[2]).max();
         assert!(
-            lens[2] == 0 || last_batch.unwrap_or(0) + ends.max().unwrap_or(0) == lens[2],
+            lens[2] == 0 || last_batch.unwrap_or(0) + end == lens[2],
             "the columns end the result's layout"
         );
 
-        let (mut left, mut right) =
-            (Addresses::new(left, sizes, &rows, &inner), Addresses::new(right, sizes, &columns, &inner));
-        let weights = inner.groups.iter().any(|group| group.len() > 1).then(|| inner.multiplicities());
-        let in_order = right.outer.as_flattened()[..right.rows]
-            .iter()
-            .enumerate()
-            .all(|(column, &offset)| offset as usize == column);
-        let contiguous = right.is_separable() && in_order && weights.is_none();
-        let stride = right.inner.get(1).map_or(0, |&offset| offset as usize);
-        // Lines a large power of two apart would evict each other.
-        let is_cached = inner.len * columns.len <= IN_CACHE && (stride % 256 != 0 || inner.len <= TILE);
-        let in_place = contiguous && (is_cached || tiles.len() <= 2);
-        left.tabulate();
-        right.tabulate();
-        let batches_in_cache = (IN_NEAREST_CACHE * batches.len() / lens.iter().sum::<usize>().max(1)).max(1);
-        Self {
+        let mut prepared = Self {
+            set: instruction_set(),
             sizes: sizes.into(),
             lens,
             batches,
-            batches_in_cache,
+            blocks: Vec::new(),
             tiles,
-            left,
-            right,
-            weights,
-            contiguous,
-            in_place,
+            left: Addresses::new(left, sizes, &rows, &inner),
+            right: Addresses::new(right, sizes, &columns, &inner),
+            weights: inner.groups.iter().any(|group| group.len() > 1).then(|| inner.multiplicities()),
+            depth: 0,
+            contiguous: false,
+            packed_lines: Vec::new(),
+            packed_stride: 0,
+            packed_len: 0,
+            ahead: Ahead::default(),
+            tiles_together: 1,
+            copies_left: false,
+        };
+        if lens[2] > 0 && inner.len > 0 {
+            prepared.left.tabulate();
+            prepared.right.tabulate();
+            prepared.divide(scalar_bytes);
+        }
+        prepared
+    }
+
+    /// Cuts the product into panels of nearly equal size, and decides what to copy.
+    fn divide(&mut self, scalar_bytes: usize) {
+        let (register_bytes, registers) = self.set.dispatch(TileShape);
+        let lanes = (register_bytes / scalar_bytes).max(1);
+        let (tile_width, depth, width) = (lanes * registers, self.left.inner.len(), self.right.rows);
+        let evenly = |len: usize, most: usize| len.div_ceil(len.div_ceil(most));
+        self.depth = evenly(depth, DEPTH);
+        let fitting = PANEL_BYTES[usize::from(register_bytes >= 64)] / scalar_bytes / self.depth;
+        let panel_width = evenly(width, fitting / tile_width * tile_width).next_multiple_of(tile_width);
+        self.packed_stride = tile_width.min(width.next_multiple_of(lanes.max(GATHERED)));
+
+        self.contiguous = self.right.has_outer_stride(1) && self.weights.is_none();
+        if self.left.is_kept() && !self.copies_left {
+            self.tiles_together = (IN_NEAREST_CACHE / (TILE * self.depth * scalar_bytes)).max(1);
+        }
+        let stride = self.right.inner.get(1).map_or(0, |&offset| offset as usize);
+        // Lines a large power of two apart compete for a few places in the cache.
+        let evicts_itself = |stride: usize| (stride * scalar_bytes).is_multiple_of(1024) && depth > 8;
+        let is_cached = depth * width * scalar_bytes <= IN_CACHE && !evicts_itself(stride);
+        // A copy repays itself over many tiles, and sooner where it brings the lines onto whole registers.
+        let few_tiles = match is_cached {
+            true if stride.is_multiple_of(lanes) => 16,
+            true => 4,
+            false => 2,
+        };
+        let unpacked = self.contiguous && self.tiles.len() <= few_tiles;
+        // Tiles read whole registers, and so may read past a line's end, but never past the operand's.
+        let last_line = self.right.inner.iter().max().map_or(0, |&offset| offset as usize);
+        let fits = |batch: &[usize; 3], end: usize| {
+            width < lanes || batch[1] + last_line + end.next_multiple_of(lanes) <= self.lens[1]
+        };
+        let batch_bytes = self.lens.iter().sum::<usize>() * scalar_bytes / self.batches.len();
+        let together = (IN_NEAREST_CACHE / batch_bytes.max(1)).max(1);
+        let mut first = 0;
+        while first < self.batches.len() {
+            let rest = self.batches[first..].iter().take(together);
+            let count = rest.take_while(|batch| unpacked && fits(batch, width)).count().max(1);
+            self.blocks.extend((0..width).step_by(panel_width).map(|column| {
+                let columns = column..width.min(column + panel_width);
+                let in_place = unpacked && fits(&self.batches[first], columns.end);
+                Block { batches: first..first + count, columns, in_place }
+            }));
+            first += count;
+        }
+        if self.blocks.iter().any(|block| !block.in_place) {
+            self.packed_lines = (0..self.depth).map(|line| (line * self.packed_stride) as u32).collect();
+            // Each thread's room starts on a cache line.
+            self.packed_len = (panel_width * self.depth).next_multiple_of(CACHE_LINE / scalar_bytes);
+        }
+
+        let stride = self.left.inner_stride();
+        if stride == Some(1) && depth <= DEPTH && self.left.has_outer_stride(depth) {
+            // The next tile's rows are one run, which a single tile of columns can fetch.
+            self.ahead = Ahead { tiles: 1, step: TILE };
+        } else if let Some(stride) = stride {
+            // Rows that are neighbours share their cache lines with the next tile's.
+            self.ahead = Ahead { tiles: if self.left.has_outer_stride(1) { 3 } else { 1 }, step: stride };
+        }
+        let step = self.left.inner.get(1).map_or(0, |&offset| offset as usize);
+        self.copies_left = evicts_itself(step) && together == 1 && panel_width >= 4 * tile_width;
+        if self.left.is_kept() && !self.copies_left {
+            self.tiles_together = (IN_NEAREST_CACHE / (TILE * self.depth * scalar_bytes)).max(1);
         }
     }
-}
-
-/// One panel of the right operand, and what it is multiplied with.
-#[derive(Clone)]
-struct Panel<'a, T> {
-    prepared: &'a Prepared,
-    left: &'a [T],
-    /// The whole operand if it is read in place, or else the panel, tile after tile.
-    right: &'a [T],
-    result: Shared<T>,
-    /// The offsets of `left`, `right` and `result` in each batch.
-    batches: &'a [[usize; 3]],
-    inner: Range<usize>,
-    columns: Range<usize>,
-    scale: T,
-    overwrite: bool,
 }
 
 impl<T: Real> Product<'_, T> {
@@ -188,164 +280,47 @@ impl<T: Real> Product<'_, T> {
         self.run(result, scale, left, right, false);
     }
 
+    // Never inlined, so that other crates call this crate's copy and compile none of their own.
+    #[inline(never)]
     fn run(self, result: &mut [T], scale: T, left: &[T], right: &[T], overwrite: bool) {
         let Self { prepared, work } = self;
-        assert!(
-            left.len() == prepared.lens[0]
-                && right.len() == prepared.lens[1]
-                && result.len() == prepared.lens[2]
-        );
-        let (depth, width) = (prepared.left.inner.len(), prepared.right.rows);
-        if depth == 0 || result.is_empty() {
-            return if overwrite {
-                result.fill(T::zero())
-            };
+        assert!(left.len() == prepared.lens[0] && right.len() == prepared.lens[1]);
+        assert!(result.len() == prepared.lens[2]);
+        let (depth, blocks, tiles) = (prepared.left.inner.len(), &prepared.blocks, prepared.tiles.len());
+        if blocks.is_empty() && overwrite {
+            return result.fill(T::zero());
         }
         let madds = result.len() * depth;
-        let (result, batches) = (Shared(result.as_mut_ptr()), &prepared.batches[..]);
-        let whole = Panel {
-            prepared,
-            left,
-            right,
-            result,
-            batches,
-            inner: 0..depth,
-            columns: 0..width,
-            scale,
-            overwrite,
+        let result = Shared(result.as_mut_ptr());
+        let compute = |block: &Block, packed: &mut [T], by_rows: bool| {
+            let mut first = 0;
+            while first < depth {
+                let (inner, overwrite) = (first..depth.min(first + prepared.depth), overwrite && first == 0);
+                first = inner.end;
+                let mut panel = Panel { prepared, block, inner, left, right, result, scale, overwrite };
+                if !block.in_place {
+                    panel.pack(right, packed);
+                    panel.right = packed;
+                }
+                if by_rows {
+                    share(tiles.div_ceil(JOB), &|job| panel.multiply(job * JOB..tiles.min((job + 1) * JOB)));
+                } else {
+                    panel.multiply(0..tiles);
+                }
+            }
         };
-        let all = 0..prepared.tiles.len();
-        if prepared.in_place && depth <= DEPTH {
-            let group = prepared.batches_in_cache;
-            let each = |batches| Panel { batches, ..whole.clone() }.multiply(all.clone());
-            return match batches.len() {
-                count if !is_parallel(madds) && count <= group => whole.multiply(all),
-                _ if !is_parallel(madds) => batches.chunks(group).for_each(each),
-                1 => whole.multiply_in_parallel(),
-                _ => batches.par_chunks(group).for_each(each),
-            };
+        // However the work is shared, each entry is the same sum.
+        let threads = if is_parallel(madds) { rayon::current_num_threads() } else { 1 };
+        if threads == 1 || blocks.len() < 3 * threads {
+            let by_rows = threads > 1 && tiles > JOB;
+            let packed = work.unset(prepared.packed_len);
+            return blocks.iter().for_each(|block| compute(block, packed, by_rows));
         }
-        let parallel = is_parallel(all.len() * TILE * depth.min(DEPTH) * width.min(WIDTH));
-        for &[l, r, at] in batches {
-            let batch = [[l, 0, at]];
-            for first_column in (0..width).step_by(WIDTH) {
-                for first in (0..depth).step_by(DEPTH) {
-                    let mut panel = Panel { right: &right[r..], batches: &batch, ..whole.clone() };
-                    panel.inner = first..depth.min(first + DEPTH);
-                    panel.columns = first_column..width.min(first_column + WIDTH);
-                    panel.overwrite &= first == 0;
-                    if !prepared.in_place {
-                        simd!(|lanes| panel.pack(lanes, work));
-                        panel.right = work.as_slice();
-                    }
-                    if parallel { panel.multiply_in_parallel() } else { panel.multiply(all.clone()) }
-                }
+        let (next, room) = (AtomicUsize::new(0), prepared.packed_len.max(1));
+        work.unset(threads * room).par_chunks_exact_mut(room).for_each(|packed| {
+            while let Some(block) = blocks.get(next.fetch_add(1, Ordering::Relaxed)) {
+                compute(block, packed, false);
             }
-        }
+        });
     }
-}
-
-impl<T: Real> Panel<'_, T> {
-    /// Copies the panel so that each tile of columns is contiguous.
-    #[inline(always)]
-    fn pack<S: Simd>(&self, simd: S, work: &mut Buffer<T>) {
-        let tile_width = tile_width::<S, T>(simd);
-        let (right, depth) = (&self.prepared.right, self.inner.len());
-        let packed = work.unset(self.columns.len().next_multiple_of(tile_width) * depth);
-        if self.prepared.contiguous {
-            for (k, &start) in right.inner[self.inner.clone()].iter().enumerate() {
-                let line = &self.right[start as usize..][self.columns.clone()];
-                for (tile, entries) in line.chunks(tile_width).enumerate() {
-                    packed[(tile * depth + k) * tile_width..][..entries.len()].copy_from_slice(entries);
-                }
-            }
-            return;
-        }
-        let (mut spare, weights) =
-            (None, self.prepared.weights.as_ref().map(|weights| &weights[self.inner.clone()]));
-        for first in self.columns.clone().step_by(TILE) {
-            let offsets = right.tile(first / TILE, self.inner.start, depth, &mut spare);
-            let places: [usize; TILE] = std::array::from_fn(|lane| {
-                let column = first + lane - self.columns.start;
-                column / tile_width * depth * tile_width + column % tile_width
-            });
-            let lanes = TILE.min(self.columns.end - first);
-            for k in 0..depth {
-                let from = match offsets {
-                    Offsets::Separable { outer, inner } => outer.map(|outer| outer + inner[k]),
-                    Offsets::Listed(offsets) => offsets[k],
-                };
-                let weight = weights.map_or(T::one(), |weights| T::of(weights[k]));
-                for (place, from) in places.iter().zip(from).take(lanes) {
-                    packed[place + k * tile_width] = self.right[from as usize] * weight;
-                }
-            }
-        }
-    }
-
-    fn multiply_in_parallel(&self) {
-        const JOB: usize = 4;
-        let tiles = self.prepared.tiles.len();
-        (0..tiles.div_ceil(JOB))
-            .into_par_iter()
-            .for_each(|job| self.multiply(job * JOB..tiles.min((job + 1) * JOB)));
-    }
-
-    fn multiply(&self, tiles: Range<usize>) {
-        simd!(|lanes| self.multiply_with(lanes, tiles));
-    }
-
-    #[inline(always)]
-    fn multiply_with<S: Simd>(&self, simd: S, tiles: Range<usize>) {
-        let (step, depth, mut spare) = (tile_width::<S, T>(simd), self.inner.len(), None);
-        let packed_offsets = const { &multiples(REGISTERS * size_of::<T::Vector<S>>() / size_of::<T>()) };
-        for at in tiles {
-            let (rows, widest) = &self.prepared.tiles[at];
-            let offsets = self.prepared.left.tile(at, self.inner.start, depth, &mut spare);
-            let (mut column, end) = (self.columns.start, self.columns.end.min(*widest));
-            while column < end {
-                let (start, right_offsets) = match self.prepared.in_place {
-                    true => (column, &self.prepared.right.inner[self.inner.clone()]),
-                    false => ((column - self.columns.start) * depth, &packed_offsets[..depth]),
-                };
-                let (left, right, width) =
-                    (self.left.as_ptr(), self.right[start..].as_ptr(), step.min(end - column));
-                let (result, scale, overwrite) = (self.result.0, self.scale, self.overwrite);
-                let tile = Tile {
-                    left,
-                    offsets,
-                    right,
-                    right_offsets,
-                    result,
-                    batches: self.batches,
-                    rows,
-                    column,
-                    width,
-                    scale,
-                    overwrite,
-                };
-                if self.prepared.lens[2] > IN_CACHE && self.batches.len() == 1 {
-                    tile.prefetch_result();
-                }
-                // SAFETY: the offsets and rows were made for tensors of the lengths that `run`
-                // checked. Tiles and batches have rows of their own, so threads do not meet.
-                unsafe { tile.run(simd) };
-                column += step;
-            }
-        }
-    }
-}
-
-#[inline(always)]
-fn tile_width<S: Simd, T: Real>(_: S) -> usize {
-    REGISTERS * T::lanes::<S>()
-}
-
-const fn multiples(step: usize) -> [u32; DEPTH] {
-    let (mut multiples, mut at) = ([0; DEPTH], 0);
-    while at < DEPTH {
-        multiples[at] = (at * step) as u32;
-        at += 1;
-    }
-    multiples
 }

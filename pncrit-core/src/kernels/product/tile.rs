@@ -2,187 +2,307 @@
 
 use pulp::Simd;
 
-use super::layout::TILE;
-use crate::kernels::Real;
-use crate::kernels::buffer::CACHE_LINE;
+use crate::kernels::buffer::{CACHE_LINE, prefetch};
+use crate::kernels::{Real, vectorize_with};
 
-/// The most registers of columns in a tile.
-pub const REGISTERS: usize = 3;
+/// The rows of a tile, in every instruction set.
+pub const TILE: usize = 6;
+/// A last tile with no more rows than this leaves the others out.
+const SHORT_TILE: usize = 4;
 
-/// A row of the result: where it starts, and how many columns it stores.
+/// The most registers of columns in a tile. The sums, one line of columns and two entries of the
+/// left operand must all stay in registers: 12 + 2 + 2 of AVX2's 16, and 24 + 4 + 2 of the 32 that
+/// AVX-512 and NEON have. Plain scalars take four columns, which the compiler pairs where it can.
+pub const fn registers<S: Simd>() -> usize {
+    if S::REGISTER_COUNT >= 32 || S::F64_LANES == 1 { 4 } else { 2 }
+}
+
+/// The rows of the result in one tile.
 #[derive(Clone, Copy, Default)]
-pub struct Row {
-    pub start: u32,
-    pub len: u32,
+pub struct Rows {
+    pub starts: [u32; TILE],
+    /// How many columns each stores, which is none for a row past the last.
+    pub lens: [u32; TILE],
+    /// Of the rows that exist.
+    pub shortest: u32,
+    pub longest: u32,
 }
 
-/// Where the entries of a tile's rows lie in an operand.
+impl Rows {
+    #[inline(always)]
+    pub fn is_short(&self) -> bool {
+        self.lens[SHORT_TILE] == 0
+    }
+}
+
+/// Where the entries of successive tiles of `N` rows lie in an operand.
 #[derive(Clone, Copy)]
-pub enum Offsets<'a> {
-    /// At the sum of an offset for the row and one for the inner tuple.
-    Separable { outer: [u32; TILE], inner: &'a [u32] },
-    /// For each inner tuple, the offsets of all the rows.
-    Listed(&'a [[u32; TILE]]),
+pub enum Offsets<'a, const N: usize> {
+    /// At the sum of an offset for the row and one for the inner tuple. `outer` runs on to the
+    /// operand's last tile.
+    Separable { outer: &'a [[u32; N]], inner: &'a [u32] },
+    /// For each inner tuple, the offsets of all the rows. Those of the next tile lie `stride` further on.
+    Listed { offsets: &'a [[u32; N]], stride: usize },
 }
 
-pub struct Tile<'a, T> {
+/// What to fetch from the left operand while a tile is computed.
+#[derive(Clone, Copy, Default)]
+pub struct Ahead {
+    /// How many tiles on.
+    pub tiles: usize,
+    /// How far to go on with each inner tuple.
+    pub step: usize,
+}
+
+/// Some tiles of rows of one height, against the columns of a panel.
+pub struct Tiles<'a, T> {
     pub left: *const T,
-    pub offsets: Offsets<'a>,
-    /// The tile's first column, and how far past it each inner tuple's lies.
+    pub offsets: Offsets<'a, TILE>,
+    pub ahead: Ahead,
+    /// Column zero of the right operand, and how far past it each inner tuple's lies. Only the
+    /// panel's columns need exist.
     pub right: *const T,
-    pub right_offsets: &'a [u32],
-    pub result: *mut T,
-    /// The tile is computed once for each of these offsets of `left`, `right` and `result`.
-    pub batches: &'a [[usize; 3]],
-    pub rows: &'a [Row; TILE],
-    pub column: usize,
+    pub lines: &'a [u32],
+    /// Of the whole operand. If it is less than a register, no more is read.
     pub width: usize,
+    /// How far it is to the next tile of columns, for each column of a tile.
+    pub spacing: usize,
+    pub result: *mut T,
+    pub rows: &'a [Rows],
+    /// The tiles are computed once for each of these offsets of `left`, `right` and `result`.
+    pub batches: &'a [[usize; 3]],
     pub scale: T,
     pub overwrite: bool,
+    /// Whether the result is too large to be in the cache.
+    pub fetch_result: bool,
 }
 
-impl<T: Real> Tile<'_, T> {
-    /// Asks for the result's cache lines, so that they arrive while the tile is computed.
-    #[inline(always)]
-    pub fn prefetch_result(&self) {
-        for row in self.rows {
-            for column in (self.column..self.column + self.width).step_by(CACHE_LINE / size_of::<T>()) {
-                prefetch(self.result.wrapping_add(self.batches[0][2] + row.start as usize + column));
-            }
-        }
-    }
-
+impl<T: Real> Tiles<'_, T> {
+    /// Computes so many `registers` of columns from the `first`, with which a tile must start.
+    ///
     /// # Safety
-    /// Every offset must lie in `left`, `right` must have `width` entries for each inner tuple,
-    /// the rows must lie in `result`, and `width` must be from one to `REGISTERS` registers.
+    /// There must be a line, and offsets for every tile and line, and they must lie in `left`. The rows must lie in
+    /// `result`, and each line of `right` must have the registers whole, or be narrower than one.
     #[inline(always)]
-    pub unsafe fn run<S: Simd>(&self, simd: S) {
-        const HALF: usize = TILE / 2;
-        let (registers, is_short) = (self.width.div_ceil(T::lanes::<S>()), self.rows[HALF].len == 0);
-        // SAFETY: the caller's promise.
-        unsafe {
-            match registers {
-                1 if !is_short => self.rows::<S, TILE, 1>(simd, 0),
-                2 if !is_short && S::REGISTER_COUNT >= 32 => self.rows::<S, TILE, 2>(simd, 0),
-                _ if !is_short && S::REGISTER_COUNT >= 32 => self.rows::<S, TILE, REGISTERS>(simd, 0),
-                _ => {
-                    for half in 0..if is_short { 1 } else { 2 } {
-                        match registers {
-                            1 => self.rows::<S, HALF, 1>(simd, half * HALF),
-                            2 => self.rows::<S, HALF, 2>(simd, half * HALF),
-                            _ => self.rows::<S, HALF, REGISTERS>(simd, half * HALF),
+    pub unsafe fn run<S: Simd>(&self, simd: S, first: usize, registers: usize) {
+        let widest = const { self::registers::<S>() };
+        let (whole, rest) = (registers / widest, registers % widest);
+        let last = first + whole * widest * T::lanes::<S>();
+        let is_short = S::F64_LANES > 1 && self.rows[0].is_short();
+        // Conditions on constants keep the shapes that a set never uses from being compiled.
+        macro_rules! run {
+            ($($wide:literal)*) => {$(
+                if const { $wide <= self::registers::<S>() } {
+                    let (first, count) = if $wide == widest { (first, whole) } else { (last, usize::from(rest == $wide)) };
+                    // SAFETY: the caller's promise.
+                    unsafe {
+                        if const { S::F64_LANES > 1 } {
+                            if count > 0 && is_short {
+                                self.shaped::<S, SHORT_TILE, $wide>(simd, first, count);
+                            }
+                        }
+                        if count > 0 && !is_short {
+                            self.shaped::<S, TILE, $wide>(simd, first, count);
                         }
                     }
                 }
-            }
+            )*};
         }
+        run!(4 3 2 1);
     }
 
+    /// Computes `count` tiles of columns from the `first` on. Each shape is a function of its own,
+    /// so that nothing else competes for its registers.
+    ///
     /// # Safety
-    /// As for `run`, with `width` ending in register `WIDE`.
-    #[inline(always)]
-    unsafe fn rows<S: Simd, const HIGH: usize, const WIDE: usize>(&self, simd: S, first: usize) {
-        let (lanes, zero) = (T::lanes::<S>(), T::splat(simd, T::zero()));
-        let tail = T::first(simd, self.width - (WIDE - 1) * lanes);
-        // SAFETY: the caller's promise; the last register of columns is masked.
-        unsafe {
-            for &[left, right, result] in self.batches {
-                let (left, right) = (self.left.add(left), self.right.add(right));
-                let mut sums = [[zero; WIDE]; HIGH];
-                macro_rules! multiply {
-                    ($offsets:expr, |$row:ident, $offset:ident| $entry:expr) => {
-                        for ($offset, &line) in $offsets.iter().zip(self.right_offsets) {
-                            let mut columns = [zero; WIDE];
-                            for (at, column) in columns.iter_mut().enumerate() {
-                                let from = right.add(line as usize + at * lanes);
-                                *column = if at + 1 < WIDE {
-                                    T::load::<S>(from)
-                                } else {
-                                    T::load_masked(simd, tail, from)
-                                };
-                            }
-                            for ($row, sums) in sums.iter_mut().enumerate() {
-                                let entry = T::splat(simd, *$entry);
-                                for (sum, column) in sums.iter_mut().zip(columns) {
-                                    *sum = T::times_plus(simd, entry, column, *sum);
-                                }
-                            }
-                        }
-                    };
-                }
-                match &self.offsets {
-                    Offsets::Separable { outer, inner } => {
-                        let mut starts = [left; HIGH];
-                        for (row, start) in starts.iter_mut().enumerate() {
-                            *start = left.add(*outer.get_unchecked(first + row) as usize);
-                        }
-                        multiply!(inner, |row, offset| {
-                            // Where the rows are neighbours each inner tuple is a stream of its own, and those
-                            // are more than the processor follows. A wide tile has the time to ask ahead.
-                            if WIDE == REGISTERS && row == 0 {
-                                prefetch(starts[0].wrapping_add(*offset as usize + 2 * TILE));
-                            }
-                            starts[row].add(*offset as usize)
-                        });
-                    }
-                    Offsets::Listed(offsets) => {
-                        multiply!(offsets, |row, offsets| left
-                            .add(*offsets.get_unchecked(first + row) as usize));
-                    }
-                }
-                // Spelled out, because a loop that the compiler left rolled would keep the sums in memory.
-                macro_rules! store {
-                    ($($row:literal)*) => {$(
-                        if let Some(&sums) = sums.get($row) {
-                            self.store(simd, self.result.add(result), first + $row, sums);
-                        }
-                    )*};
-                }
-                store!(0 1 2 3 4 5 6 7);
-            }
-        }
-    }
-
-    /// # Safety
-    /// As for `run`, with `row` in the tile.
-    #[inline(always)]
-    unsafe fn store<S: Simd, const WIDE: usize>(
+    /// As for `run`.
+    #[inline(never)]
+    unsafe fn shaped<S: Simd, const HIGH: usize, const WIDE: usize>(
         &self,
         simd: S,
-        result: *mut T,
-        row: usize,
-        sums: [T::Vector<S>; WIDE],
+        first: usize,
+        count: usize,
     ) {
-        let (lanes, scale) = (T::lanes::<S>(), T::splat(simd, self.scale));
-        // SAFETY: the caller's promise; the row's last register is masked.
+        vectorize_with(
+            simd,
+            #[inline(always)]
+            move || {
+                let width = WIDE * T::lanes::<S>();
+                for &[left, right, result] in self.batches {
+                    for (tile, rows) in self.rows.iter().enumerate() {
+                        for turn in 0..count {
+                            let (left, column) = (self.left.wrapping_add(left), first + turn * width);
+                            let right = self.right.wrapping_add(right + column * self.spacing);
+                            let result = self.result.wrapping_add(result + column);
+                            if WIDE > 1 && self.fetch_result {
+                                fetch(result, rows, width);
+                            }
+                            // SAFETY: the caller's promise.
+                            unsafe {
+                                let sums = self.sums::<S, HIGH, WIDE>(simd, left, right, tile, turn);
+                                self.store(simd, sums, rows, result, column);
+                            }
+                        }
+                    }
+                }
+            },
+        );
+    }
+
+    /// The sums of one `tile` of rows. Its tiles of columns each fetch a later row in their `turn`.
+    ///
+    /// # Safety
+    /// As for `run`, with `left` at the batch and `right` at the tile's columns.
+    #[inline(always)]
+    unsafe fn sums<S: Simd, const HIGH: usize, const WIDE: usize>(
+        &self,
+        simd: S,
+        left: *const T,
+        right: *const T,
+        tile: usize,
+        turn: usize,
+    ) -> [[T::Vector<S>; WIDE]; HIGH] {
+        let zero = T::splat(simd, T::zero());
+        let (mut sums, narrow) = ([[zero; WIDE]; HIGH], T::first(simd, self.width));
+        macro_rules! add_line {
+            ($line:expr, |$row:ident| $entry:expr) => {
+                let mut columns = [zero; WIDE];
+                for at in 0..WIDE {
+                    let from = right.add($line as usize).add(at * T::lanes::<S>());
+                    columns[at] =
+                        if WIDE == 1 { T::load_masked(simd, narrow, from) } else { T::load::<S>(from) };
+                }
+                for $row in 0..HIGH {
+                    let entry = T::splat(simd, *$entry);
+                    for at in 0..WIDE {
+                        sums[$row][at] =
+                            T::pin(simd, T::times_plus(simd, entry, columns[at], sums[$row][at]));
+                    }
+                }
+            };
+        }
+        // SAFETY: the caller's promise.
         unsafe {
-            let Row { start, len } = *self.rows.get_unchecked(row);
-            let to = result.wrapping_add(start as usize + self.column);
-            let stored = (len as usize).saturating_sub(self.column);
-            for (at, &sum) in sums.iter().enumerate() {
-                let (to, mut sum) = (to.wrapping_add(at * lanes), T::times(simd, scale, sum));
-                if (at + 1) * lanes <= stored {
-                    if !self.overwrite {
-                        sum = T::plus(simd, sum, T::load::<S>(to));
+            match self.offsets {
+                Offsets::Separable { outer, inner } => {
+                    let (mut starts, inner) = ([left; HIGH], inner.get_unchecked(..self.lines.len()));
+                    for (start, &offset) in starts.iter_mut().zip(outer.get_unchecked(tile)) {
+                        *start = left.add(offset as usize);
                     }
-                    T::store::<S>(to, sum);
-                } else if at * lanes < stored {
-                    let mask = T::first(simd, stored - at * lanes);
-                    if !self.overwrite {
-                        sum = T::plus(simd, sum, T::load_masked(simd, mask, to));
+                    let later = outer.get_unchecked((tile + self.ahead.tiles).min(outer.len() - 1));
+                    let mut ahead = left.wrapping_add((later[turn % TILE] + inner.get_unchecked(0)) as usize);
+                    for (&offset, &line) in inner.iter().zip(self.lines) {
+                        // Nothing follows a short tile.
+                        if HIGH == TILE {
+                            prefetch(ahead);
+                            ahead = ahead.wrapping_add(self.ahead.step);
+                        }
+                        add_line!(line, |row| starts[row].add(offset as usize));
                     }
-                    T::store_masked(simd, mask, to, sum);
+                }
+                Offsets::Listed { offsets, stride } => {
+                    let offsets = offsets.get_unchecked(tile * stride..tile * stride + self.lines.len());
+                    for (offsets, &line) in offsets.iter().zip(self.lines) {
+                        prefetch(left.wrapping_add(offsets[0] as usize + 3 * TILE));
+                        add_line!(line, |row| left.add(offsets[row] as usize));
+                    }
+                }
+            }
+        }
+        sums
+    }
+
+    /// # Safety
+    /// As for `run`, with `result` at the batch and the tile's first `column`.
+    #[inline(always)]
+    unsafe fn store<S: Simd, const HIGH: usize, const WIDE: usize>(
+        &self,
+        simd: S,
+        mut sums: [[T::Vector<S>; WIDE]; HIGH],
+        Rows { starts, lens, shortest, .. }: &Rows,
+        result: *mut T,
+        column: usize,
+    ) {
+        let (lanes, overwrite) = (T::lanes::<S>(), self.overwrite);
+        // Spelled out, because a loop that the compiler left rolled would keep the sums in memory.
+        macro_rules! for_each_row {
+            (|$row:ident| $body:expr) => {
+                for_each_row!($row, $body, 0 1 2 3 4 5)
+            };
+            ($row:ident, $body:expr, $($number:literal)*) => {{$(
+                if const { $number < HIGH } {
+                    let $row = $number % HIGH;
+                    $body;
+                }
+            )*}};
+        }
+        let place = |row: usize, at: usize| result.wrapping_add(starts[row] as usize + at * lanes);
+        if self.scale != T::one() {
+            let scale = T::splat(simd, self.scale);
+            for_each_row!(|row| for sum in &mut sums[row] {
+                *sum = T::times(simd, scale, *sum);
+            });
+        }
+        let last = column + (WIDE - 1) * lanes;
+        // SAFETY: the caller's promise; no row is touched past its length.
+        unsafe {
+            if WIDE == 1 || last <= *shortest as usize && lens[HIGH - 1] > 0 {
+                if !overwrite {
+                    for_each_row!(|row| for (at, sum) in sums[row][..WIDE - 1].iter_mut().enumerate() {
+                        *sum = T::plus(simd, *sum, T::load::<S>(place(row, at)));
+                    });
+                }
+                for_each_row!(|row| {
+                    for (at, &sum) in sums[row][..WIDE - 1].iter().enumerate() {
+                        T::store::<S>(place(row, at), sum);
+                    }
+                    let count = (lens[row] as usize).saturating_sub(last);
+                    put(simd, place(row, WIDE - 1), count, sums[row][WIDE - 1], overwrite);
+                });
+                return;
+            }
+            // A copy, so that only this path indexes the sums by a variable.
+            let mut spilled = [sums[0]; HIGH];
+            for_each_row!(|row| spilled[row] = sums[row]);
+            for (row, sums) in spilled.iter().enumerate() {
+                let len = (lens[row] as usize).saturating_sub(column);
+                let to = result.wrapping_add(starts[row] as usize);
+                for (at, &sum) in sums.iter().enumerate().take(len.div_ceil(lanes)) {
+                    put(simd, to.add(at * lanes), len - at * lanes, sum, overwrite);
                 }
             }
         }
     }
 }
 
+/// Asks for the cache lines of a tile of the result, so that they arrive while it is computed.
 #[inline(always)]
-fn prefetch<T>(_address: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch reads nothing, so any address will do.
+fn fetch<T>(result: *const T, rows: &Rows, width: usize) {
+    for start in rows.starts {
+        for line in 0..=width * size_of::<T>() / CACHE_LINE {
+            prefetch(result.wrapping_add(start as usize).wrapping_byte_add(line * CACHE_LINE));
+        }
+    }
+}
+
+/// Stores or adds up to `count` lanes.
+///
+/// # Safety
+/// They must be readable and writable.
+#[inline(always)]
+unsafe fn put<S: Simd, T: Real>(simd: S, to: *mut T, count: usize, mut sum: T::Vector<S>, overwrite: bool) {
+    // SAFETY: the caller's promise.
     unsafe {
-        std::arch::x86_64::_mm_prefetch(_address.cast(), std::arch::x86_64::_MM_HINT_T0);
+        if count >= T::lanes::<S>() {
+            if !overwrite {
+                sum = T::plus(simd, sum, T::load::<S>(to));
+            }
+            T::store::<S>(to, sum);
+        } else if count > 0 {
+            if !overwrite {
+                sum = T::plus(simd, sum, T::load_masked(simd, T::first(simd, count), to));
+            }
+            T::store_first(simd, count, to, sum);
+        }
     }
 }
