@@ -1,13 +1,11 @@
 #!/usr/bin/env python3
 """Times what a user would run instead of pncrit. Needs: pip install numpy scipy opt_einsum jax
 
-    peers.py WORKLOAD SIZE...     corollary-dense P | theorem-dense P | corollary-draws P N DRAWS
-                                  | logistic P N | log-partition P | basis-change P
-                                  | symmetric-basis-change P | batched-product BATCH P
+    peers.py corollary-draws P N DRAWS | logistic P N | log-partition P
 
 Prints one JSON object: each peer's best seconds per call. Planning and JIT compilation are not
 timed. Pin the process (taskset -c 0) for one-thread figures, and unset OPENBLAS_CORETYPE and
-OPENBLAS_L2_SIZE where they are set. The peers of a workload must agree on c2.
+OPENBLAS_L2_SIZE where they are set.
 """
 
 import itertools
@@ -22,8 +20,6 @@ import numpy as np
 import opt_einsum as oe
 from scipy.linalg import cho_factor, cho_solve, eigh
 from scipy.special import expit
-
-from formulas import Monomial, corollary1, theorem1
 
 jax.config.update("jax_enable_x64", True)
 Peers = dict[str, Callable[[], float]]
@@ -42,34 +38,10 @@ def random_covariance(p: int) -> np.ndarray:
     return root @ root.T / (3 * p)
 
 
-def merged(terms: list[Monomial], tensors: dict[str, np.ndarray]) -> list[Monomial]:
-    """Adds up monomials of equal value, as a careful user would on paper."""
-    classes: dict[str, Monomial] = {}
-    for c, names, subscripts in terms:
-        key = f"{oe.contract(subscripts, *(tensors[n] for n in names)):.8e}"
-        total, names, subscripts = classes.get(key, (0.0, names, subscripts))
-        classes[key] = (total + c, names, subscripts)
-    return list(classes.values())
-
-
-def einsum_peers(terms: list[Monomial], tensors: dict[str, np.ndarray]) -> Peers:
-    plans = [
-        (c, names, oe.contract_expression(s, *(tensors[n].shape for n in names), optimize="dp"))
-        for c, names, s in merged(terms, tensors)
-    ]
-
-    def total(t: dict, backend: str) -> float:
-        return sum(c * plan(*(t[n] for n in names), backend=backend) for c, names, plan in plans)
-
-    jitted = jax.jit(lambda t: total(t, "jax"))
-    on_device = {name: jnp.asarray(value) for name, value in tensors.items()}
-    return {"opt_einsum": lambda: total(tensors, "numpy"), "jax": lambda: float(jitted(on_device))}
-
-
-def corollary_by_hand(a, g, k3, k3s, k4s) -> float:
+def corollary_by_hand(a: np.ndarray, g: np.ndarray, k3: np.ndarray, k3s: np.ndarray, k4s: np.ndarray) -> float:
     p = len(a)
 
-    def rotate(t, m):  # contracts the first slot and moves it last
+    def rotate(t: np.ndarray, m: np.ndarray) -> np.ndarray:  # contracts the first slot and moves it last
         return t.reshape(p, -1).T @ m
 
     m = a @ g @ a
@@ -79,23 +51,6 @@ def corollary_by_hand(a, g, k3, k3s, k4s) -> float:
     t2 = trace @ a @ trace + 2 * np.vdot(rotate(rotate(once, m), m), k3s)
     t3 = 3 * m.ravel() @ k4s.reshape(p * p, -1) @ m.ravel()
     return (-8 * t1 + 9 * t2 - 3 * t3) / 24
-
-
-def corollary_dense(p: int) -> Peers:
-    t = {"A": random_covariance(p), "G": random_covariance(p)}
-    t |= {"K3": random_tensor(p, 3), "K3s": random_tensor(p, 3), "K4s": random_tensor(p, 4)}
-    return einsum_peers(corollary1(), t) | {"numpy by hand": lambda: corollary_by_hand(*t.values())}
-
-
-def theorem_dense(p: int) -> Peers:
-    t = {name: random_covariance(p) for name in ("G", "Gt", "Gs")}
-    t["A"] = np.linalg.inv(t["Gt"])
-    for name in ("L3", "L21", "L4", "L22", "L31", "L211", "T3", "T4"):
-        t[name] = random_tensor(p, *map(int, name[1:]))
-    t["L111"] = random_tensor(p, 3)
-    t["L22"] = t["L22"] + t["L22"].transpose(2, 3, 0, 1)
-    t["L211"] = t["L211"] + t["L211"].transpose(0, 1, 3, 2)
-    return einsum_peers(theorem1(), t)
 
 
 def third_moment(z: np.ndarray, weight: np.ndarray | None = None) -> np.ndarray:
@@ -188,40 +143,7 @@ def log_partition(p: int) -> Peers:
     return {"jax": lambda: float(c2(*inputs))}
 
 
-def user_formula(subscripts: str, *operands: np.ndarray) -> Peers:
-    """A product with free indices. The peers are compared on its first entry."""
-    plan = oe.contract_expression(subscripts, *(operand.shape for operand in operands), optimize="dp")
-    jitted = jax.jit(lambda arrays: plan(*arrays, backend="jax"))
-    on_device = [jnp.asarray(operand) for operand in operands]
-    return {
-        "opt_einsum": lambda: plan(*operands).flat[0],
-        "jax": lambda: np.asarray(jitted(on_device)).flat[0],
-    }
-
-
-def basis_change(p: int) -> Peers:
-    x, c = rng.normal(size=(p, p, p, p)), rng.normal(size=(p, p))
-
-    def by_hand() -> float:
-        rotated = x
-        for _ in range(4):  # contracts the first slot and moves it last
-            rotated = rotated.reshape(p, -1).T @ c
-        return rotated.flat[0]
-
-    return user_formula("abcd,ai,bj,ck,dl->ijkl", x, c, c, c, c) | {"numpy by hand": by_hand}
-
-
-def symmetric_basis_change(p: int) -> Peers:
-    """No peer can use the symmetry, so its values do not matter to the time."""
-    return basis_change(p)
-
-
-def batched_product(batch: int, p: int) -> Peers:
-    a, b = rng.normal(size=(2, batch, p, p))
-    return user_formula("qij,qjk->qik", a, b) | {"numpy by hand": lambda: (a @ b).flat[0]}
-
-
-def best_seconds(call: Callable[[], float]) -> float:
+def best_seconds(call: Callable[[], object]) -> float:
     best, deadline = float("inf"), time.perf_counter() + 1
     for done in itertools.count(1):
         start = time.perf_counter()
@@ -233,12 +155,9 @@ def best_seconds(call: Callable[[], float]) -> float:
 
 
 if __name__ == "__main__":
-    workloads: list[Callable[..., Peers]] = [corollary_dense, theorem_dense, corollary_draws, logistic]
-    workloads += [log_partition, basis_change, symmetric_basis_change, batched_product]
+    workloads: list[Callable[..., Peers]] = [corollary_draws, logistic, log_partition]
     by_name = {w.__name__.replace("_", "-"): w for w in workloads}
     if len(sys.argv) < 3 or sys.argv[1] not in by_name:
         sys.exit(__doc__)
     peers = by_name[sys.argv[1]](*map(int, sys.argv[2:]))
-    values = [call() for call in peers.values()]
-    np.testing.assert_allclose(values, values[0], rtol=1e-6)
     print(json.dumps({"workload": " ".join(sys.argv[1:])} | {k: best_seconds(c) for k, c in peers.items()}))

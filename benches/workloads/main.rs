@@ -1,7 +1,9 @@
 //! Times one workload through the public API: `cargo bench --bench workloads -- WORKLOAD SIZE...`.
 
+mod contractions;
 mod expansions;
 mod families;
+mod inputs;
 mod regressions;
 
 use std::hint::black_box;
@@ -30,13 +32,17 @@ fn best_seconds<R>(mut call: impl FnMut() -> R) -> f64 {
 
 fn main() -> ExitCode {
     let words: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
-    let seconds = words.split_first().and_then(|(name, sizes)| {
+    let fields = words.split_first().and_then(|(name, sizes)| {
         let sizes: Vec<usize> = sizes.iter().map(|size| size.parse().ok()).collect::<Option<_>>()?;
-        [expansions::time, families::time, regressions::time].iter().find_map(|time| time(name, &sizes))
+        if let Some((seconds, value)) = contractions::time(name, &sizes) {
+            return Some(format!(r#""pncrit": {seconds:e}, "value": {value:e}"#));
+        }
+        let others = [expansions::time, families::time, regressions::time];
+        others.iter().find_map(|time| time(name, &sizes)).map(|seconds| format!(r#""pncrit": {seconds:e}"#))
     });
-    match seconds {
-        Some(seconds) => {
-            println!(r#"{{"workload": "{}", "pncrit": {seconds:e}}}"#, words.join(" "));
+    match fields {
+        Some(fields) => {
+            println!(r#"{{"workload": "{}", {fields}}}"#, words.join(" "));
             ExitCode::SUCCESS
         }
         None => {
