@@ -148,6 +148,15 @@ fn products_of_several_panels() {
 }
 
 #[test]
+fn products_whose_lines_lie_a_power_of_two_apart() {
+    for depth in [9, 70] {
+        check_product("j i, j k -> i k", &[depth, 256, 261]);
+        check_product("i j, j k -> i k", &[20, depth, 256]);
+    }
+    check_product("j q i, q j k -> q i k", &[11, 2, 128, 261]);
+}
+
+#[test]
 fn empty_products() {
     for sizes in [[0, 3, 4], [3, 0, 4], [3, 4, 0]] {
         check_product("i j, j k -> i k", &sizes);

@@ -213,9 +213,6 @@ impl Prepared {
         self.packed_stride = tile_width.min(width.next_multiple_of(lanes.max(GATHERED)));
 
         self.contiguous = self.right.has_outer_stride(1) && self.weights.is_none();
-        if self.left.is_kept() && !self.copies_left {
-            self.tiles_together = (IN_NEAREST_CACHE / (TILE * self.depth * scalar_bytes)).max(1);
-        }
         let stride = self.right.inner.get(1).map_or(0, |&offset| offset as usize);
         // Lines a large power of two apart compete for a few places in the cache.
         let evicts_itself = |stride: usize| (stride * scalar_bytes).is_multiple_of(1024) && depth > 8;
