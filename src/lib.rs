@@ -21,6 +21,7 @@
 //!
 //! | for | see |
 //! |---|---|
+//! | R formulas on a table of columns | `formula`, with its feature |
 //! | exponential families, tables and histograms | [`family`] |
 //! | regressions, and any smooth log-density | [`likelihood`] |
 //! | models without a normalising constant | [`unnormalised`] |
@@ -31,9 +32,13 @@
 //!
 //! The manual is in the package's `docs` folder.
 
+mod charts;
+#[cfg(feature = "formula")]
+pub mod formula;
 #[cfg(feature = "inspect")]
 pub mod inspect;
 
+pub use charts::{histogram_chart, risk_chart};
 pub use pncrit_core::calculus::{ln_gamma, log_det, log_sum_exp};
 pub use pncrit_core::expansion::Divergence;
 pub use pncrit_core::family::assess;
@@ -41,7 +46,7 @@ pub use pncrit_core::report::{Options, Report, Verdict, compare};
 pub use pncrit_core::*;
 
 /// The manual's snippets, as doctests.
-#[cfg(all(doctest, feature = "inspect"))]
+#[cfg(all(doctest, feature = "inspect", feature = "formula"))]
 mod manual {
     macro_rules! pages {
         ($($name:ident: $path:literal,)*) => {$(
@@ -53,6 +58,7 @@ mod manual {
     pages! {
         readme: "../README.md",
         contractions: "../docs/contractions.md",
+        formulas: "../docs/formulas.md",
         getting_started: "../docs/getting-started.md",
         mathematics: "../docs/mathematics.md",
         models: "../docs/models.md",

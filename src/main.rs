@@ -17,7 +17,7 @@ fn main() -> ExitCode {
         Err(failure) => {
             // If standard error is closed too, the status is all that can be said.
             let _ = writeln!(io::stderr(), "error: {}", failure.printable());
-            ExitCode::from(if matches!(failure, Failure::Usage(_)) { 2 } else { 1 })
+            ExitCode::from(failure.status())
         }
     }
 }

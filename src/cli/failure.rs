@@ -2,10 +2,10 @@
 
 use std::io;
 
-use super::formula::Mistake;
-use super::limits::OverMemory;
-use super::table::{Lines, TableError};
-use super::wording::printable;
+use pncrit::formula::wording::printable;
+use pncrit::formula::{self, OverMemory, TableError};
+
+use super::reader::ReadError;
 
 /// The ways in which a command ends without an answer.
 #[derive(Debug, thiserror::Error)]
@@ -16,47 +16,43 @@ pub enum Failure {
     /// The data or the model are refused.
     #[error("{0}")]
     Refused(String),
-    /// A mistake in a formula whose text has yet to be attached.
-    #[error(transparent)]
-    Formula(#[from] Mistake),
     /// A file is not a table that can be read.
     #[error("{file}: {error}")]
-    Table { file: String, error: TableError },
-    /// The job is too large.
-    #[error(transparent)]
-    Memory(#[from] OverMemory),
+    File { file: String, error: ReadError },
     /// The library refuses.
     #[error(transparent)]
-    Library(#[from] pncrit::Error),
+    Library(formula::Error),
     /// The answer could not be printed.
     #[error("cannot write the answer: {0}")]
     Output(#[from] io::Error),
 }
 
+macro_rules! from_library {
+    ($($error:ty),*) => {$(
+        impl From<$error> for Failure {
+            fn from(error: $error) -> Self {
+                Self::Library(error.into())
+            }
+        }
+    )*};
+}
+from_library!(formula::Error, pncrit::Error, OverMemory, TableError);
+
 impl Failure {
     /// The message, safe to show on a terminal.
     pub fn printable(&self) -> String {
-        self.to_string().lines().map(printable).collect::<Vec<_>>().join("\n")
+        let is_over_memory = |error: &formula::Error| matches!(error, formula::Error::Memory(_));
+        let needs_memory = match self {
+            Self::Library(formula::Error::InModel { error, .. }) => is_over_memory(error),
+            Self::Library(error) => is_over_memory(error),
+            other => matches!(other, Self::File { error: ReadError::Memory(_), .. }),
+        };
+        let message = self.to_string().lines().map(printable).collect::<Vec<_>>().join("\n");
+        message + if needs_memory { "; raise it with --memory" } else { "" }
     }
 
-    /// The library counts rows from 0, and the user counts the lines of a file.
-    pub fn at_line(self, lines: &Lines) -> Self {
-        match self {
-            Self::Library(error) if let Some(row) = error.row() => {
-                let line = lines.of(row);
-                let message =
-                    error.to_string().replacen(&format!("in row {row}"), &format!("on line {line}"), 1);
-                Self::Refused(message.replacen(&format!("row {row}"), &format!("line {line}"), 1))
-            }
-            other => other,
-        }
-    }
-
-    /// Shows a mistake's place in the formula that it came from.
-    pub fn in_formula(self, source: &str) -> Self {
-        match self {
-            Self::Formula(mistake) => Self::Refused(mistake.pointing_into(source)),
-            other => other,
-        }
+    /// The exit status.
+    pub fn status(&self) -> u8 {
+        if matches!(self, Self::Usage(_)) { 2 } else { 1 }
     }
 }

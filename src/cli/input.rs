@@ -3,19 +3,20 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::Arc;
 
-use pncrit::Report;
+use pncrit::formula::{Family, Formula, Maxent, Request, Table};
 
 use super::Failure;
-use super::limits::Memory;
+use super::arguments::Settings;
 use super::output::Progress;
-use super::table::{Format, Header, Reader, Request, Table, TableError};
+use super::reader::{Contents, Format, Header, ReadError, Reader};
 
 /// A file whose header is known.
 pub struct Input<'a> {
     /// What messages call it.
     pub name: String,
-    reader: Reader<'a, Box<dyn Read + Send>>,
+    reader: Reader<'a>,
 }
 
 /// Opens a file, or standard input for `-`, and says what messages should call it.
@@ -30,37 +31,64 @@ pub fn open(path: &Path) -> Result<(Box<dyn Read + Send>, String), Failure> {
     Ok((Box::new(Watched { file, length, position: 0, progress }), name))
 }
 
+/// The `models`, each a family and a formula, and the rows of `file` that are complete for them all.
+pub fn load(
+    file: &Path,
+    models: &[(Family, String)],
+    settings: &Settings,
+) -> Result<(Vec<Formula>, Table<'static>), Failure> {
+    settings.check(models.iter().any(|(family, _)| family.is_maxent()))?;
+    let formulas = models.iter().map(|(family, source)| settings.formula(source, *family));
+    let mut formulas = formulas.collect::<Result<Vec<_>, _>>()?;
+    let format = settings.reading.format();
+    let input = Input::open(file, &format, &Vec::from_iter(formulas.iter().flat_map(Formula::names)))?;
+    let header = input.header().names.clone();
+    let requests = Formula::select(&mut formulas, &header)?;
+    let table = input.table(&requests)?;
+
+    let with_maxent = |mut formula: Formula| {
+        if !formula.family().is_maxent() {
+            return Ok(formula);
+        }
+        let mut reference = None;
+        if let Some(path) = &settings.maxent.reference {
+            let requests = Formula::select(std::slice::from_mut(&mut formula), &header)?;
+            let names = Vec::from_iter(requests.iter().map(|request| request.name.as_str()));
+            reference = Some(Arc::new(Input::open(path, &format, &names)?.table(&requests)?));
+        }
+        Ok(formula.maxent(Maxent { reference, ..settings.maxent() }))
+    };
+    Ok((formulas.into_iter().map(with_maxent).collect::<Result<_, Failure>>()?, table))
+}
+
 impl<'a> Input<'a> {
     /// Opens a table that should have the columns `wanted`.
     pub fn open(path: &Path, format: &'a Format, wanted: &[&str]) -> Result<Self, Failure> {
         let (bytes, name) = open(path)?;
         match Reader::open(bytes, format, wanted) {
             Ok(reader) => Ok(Self { name, reader }),
-            Err(error) => Err(Failure::Table { file: name, error }),
+            Err(error) => Err(Failure::File { file: name, error }),
         }
     }
 
     /// The table's header.
     pub fn header(&self) -> &Header {
-        self.reader.header()
+        &self.reader.header
     }
 
-    /// The header's spelling of a column.
-    pub fn column(&self, name: &str) -> Result<String, Failure> {
-        let in_file = |error: TableError| Failure::Table { file: self.name.clone(), error };
-        Ok(self.header().resolve(name).map_err(in_file)?.1.to_owned())
+    /// Reads the complete rows of some columns.
+    pub fn table(self, requests: &[Request]) -> Result<Table<'static>, Failure> {
+        self.read(requests, Contents::into_complete_rows)
     }
 
-    /// Reads the rows.
-    pub fn read(self, requests: &[Request], memory: Memory) -> Result<Table, Failure> {
-        self.reader.read(requests, memory).map_err(|error| Failure::Table { file: self.name, error })
+    /// Reads some columns, and lets `select` choose the rows.
+    pub fn read(
+        self,
+        requests: &[Request],
+        select: impl FnOnce(Contents) -> Result<Table<'static>, ReadError>,
+    ) -> Result<Table<'static>, Failure> {
+        self.reader.read(requests).and_then(select).map_err(|error| Failure::File { file: self.name, error })
     }
-}
-
-/// Adds to a report what became of the file's rows.
-pub fn note_rows(report: &mut Report, table: &Table) {
-    report.rows_dropped = table.rows_dropped;
-    report.warnings.splice(0..0, table.warnings.iter().cloned());
 }
 
 /// A file that reports how much of it has been read.

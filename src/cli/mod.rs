@@ -1,17 +1,14 @@
-//! The command line: it reads files and formulas, calls the library and prints.
+//! The command line: it reads arguments and files, calls the library and prints.
 
 mod arguments;
 mod commands;
-mod design;
+mod destination;
 mod failure;
-mod formula;
 mod input;
 mod limits;
-mod models;
 mod output;
-mod plots;
-mod table;
-mod wording;
+mod reader;
+mod samplers;
 
 use clap::CommandFactory;
 
@@ -38,11 +35,4 @@ pub fn run(Arguments { command, json }: Arguments) -> Result<(), Failure> {
             output.print(&script, &script)
         }
     }
-}
-
-/// Settings for a property test that gives the same cases on every run.
-#[cfg(test)]
-fn seeded(cases: u32) -> proptest::test_runner::Config {
-    use proptest::test_runner::{Config, RngSeed};
-    Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
 }

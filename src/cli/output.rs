@@ -1,23 +1,18 @@
-//! Standard output, plot files and the progress bar.
+//! Standard output and the progress bar.
 
 use std::fmt::Display;
-use std::io::{self, BufWriter, Write};
-use std::path::Path;
-use std::sync::OnceLock;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::sync::{OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use pncrit::plot::Chart;
+use pncrit::formula::wording::printable;
 use serde::Serialize;
 
 use super::Failure;
-use super::wording::printable;
 
 /// Work that ends sooner than this shows no progress bar.
 const QUIET: Duration = Duration::from_millis(300);
-
-/// A fit of about this many operations is worth a spinner.
-const LONG_FIT: f64 = 2e10;
 
 /// Prints answers for a person or as JSON.
 #[derive(Clone, Copy)]
@@ -40,15 +35,21 @@ impl Output {
     }
 }
 
-/// Saves a chart, if the user asked for one.
-pub fn save(path: Option<&Path>, chart: impl FnOnce() -> Chart) -> Result<(), Failure> {
-    path.map_or(Ok(()), |path| write(path, &chart().to_svg()))
-}
-
-/// Writes a file.
-pub fn write(path: &Path, text: &str) -> Result<(), Failure> {
-    std::fs::write(path, text)
-        .map_err(|error| Failure::Refused(format!("cannot write {}: {error}", path.display())))
+/// Does `work` that cannot say how far it is. If it lasts and `is_wanted`, a terminal shows a spinner.
+pub fn with_spinner<T>(is_wanted: bool, work: impl FnOnce() -> T) -> T {
+    if !is_wanted || !io::stderr().is_terminal() {
+        return work();
+    }
+    std::thread::scope(|scope| {
+        let (_working, done) = mpsc::channel::<()>();
+        scope.spawn(move || {
+            let progress = Progress::new("Fitting");
+            while done.recv_timeout(QUIET) == Err(mpsc::RecvTimeoutError::Timeout) {
+                progress.bar("{spinner} {msg} {elapsed}").tick();
+            }
+        });
+        work()
+    })
 }
 
 /// A progress bar on standard error, if that is a terminal. It is cleared when dropped.
@@ -62,16 +63,6 @@ impl Progress {
     /// Starts a task that will report how far it is.
     pub fn new(task: impl Into<String>) -> Self {
         Self { task: task.into(), started: Instant::now(), bar: OnceLock::new() }
-    }
-
-    /// Shows that a fit, which cannot say how far it is, is under way, if it will take a while.
-    pub fn if_long(rows: usize, parameters: usize) -> Option<Self> {
-        let (n, p) = (rows as f64, parameters as f64);
-        (n * (p.powi(3) + 10_000.0) + p.powi(4) > LONG_FIT).then(|| {
-            let progress = Self::new("Fitting");
-            progress.bar("{spinner} {msg} {elapsed}").enable_steady_tick(Duration::from_millis(100));
-            progress
-        })
     }
 
     /// Reports the share of the task that is done.

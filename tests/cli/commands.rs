@@ -66,27 +66,41 @@ fn compare_warns_where_its_choice_could_mislead() {
 }
 
 #[test]
-fn draws_are_matched_by_name_in_cmdstan_output() {
-    // For a standard normal with statistics x and x², c1 = ½ tr(Gt⁻¹G) = ½ (1 + (kurtosis − 1)/2).
-    let data = file("t[1],t[2]", 400, |row, _| {
-        let x = [-1.4_f64, -0.2, 0.2, 1.4][row % 4];
-        format!("{x},{}", x * x)
+fn compare_matches_responses_by_value() {
+    let data = file("y,b,b12,g,word", 300, |row, _| {
+        format!(
+            "{},{},{},{},{}",
+            1 + row % 3,
+            row % 2,
+            1 + row % 2,
+            ["u", "v"][row / 7 % 2],
+            ["no", "yes"][row % 2]
+        )
     });
-    let kurtosis = (1.4_f64.powi(4) + 0.2_f64.powi(4)) / 2.0;
-    let header = format!(
-        "# model = m\n#   thin = 1 (Default)\nlp__,t.2,x,t.1\n{}# Adaptation terminated\n# 1, 1",
-        "nan,900,30,30\n".repeat(50)
-    );
-    let chain = |rows: usize| {
-        file(&header, rows, |_, [x, ..]| format!("-inf,{},{x},{x}", x * x)) + "# \n#  Elapsed Time: 1 s\n"
-    };
-    let folder = tempfile::tempdir().unwrap();
-    let (first, second) = (saved(&folder, "1.csv", &chain(15_000)), saved(&folder, "2.csv", &chain(15_001)));
-    let report = json(&data, &["draws", "-", &first, &second]);
-    assert_near(&report["c1"], 0.5 + (kurtosis - 1.0) / 4.0, 0.03);
-    assert_eq!((&report["n"], &report["p"], &report["aic"]), (&400.into(), &2.into(), &Value::Null));
-    assert!(report["risk_mc_se"].as_f64() > Some(0.0));
-    assert_fails("t[1],other\n1,2\n", &["draws", "-", &first], 1, &["1.csv", "'other'"]);
+    let arguments =
+        |[first, second]: [&'static str; 2]| ["compare", "-", "--model", first, "--model", second];
+    let comparison = json(&data, &arguments(["poisson: y ~ 1", "multinomial: ~ y"]));
+    assert_eq!(comparison["preferred"], 1);
+    assert_near(&comparison["models"][1]["log_likelihood"], -300.0 * 3.0_f64.ln(), 1e-12);
+    for alike in [
+        ["multinomial: ~ g + b", "multinomial: ~ b + g"],
+        ["logistic: word ~ 1", "multinomial: ~ word"],
+        ["logistic: b12 ~ 1", "multinomial: ~ factor(b12)"],
+        ["logistic: I(b > 0) ~ 1", "logistic: b ~ 1"],
+    ] {
+        let models = &json(&data, &arguments(alike))["models"];
+        assert_near(&models[0]["log_likelihood"], models[1]["log_likelihood"].as_f64().unwrap(), 1e-10);
+    }
+    for different in [
+        ["poisson: b ~ 1", "multinomial: ~ b12"],
+        ["logistic: word ~ 1", "logistic: b ~ 1"],
+        // These have the same values, in other rows.
+        ["logistic: b ~ g", "logistic: I(1 - b) ~ g"],
+        ["multinomial: ~ g", "multinomial: ~ g + b"],
+        ["poisson: y ~ g", "multinomial: y ~ g"],
+    ] {
+        assert_fails(&data, &arguments(different), 1, &[different[1], "different responses"]);
+    }
 }
 
 #[test]
@@ -129,6 +143,16 @@ fn a_part_saved_in_format_1_opens() {
     assert_eq!((&study["seed"], &study["rows_dropped"]), (&7.into(), &2.into()));
     assert_near(&study["rows"][0]["quantiles"][1]["value"], 0.02, 1e-12);
     assert_fails(&part.replace(r#""format": "1""#, r#""format": "9""#), &["merge", "-"], 1, &["`9`"]);
+}
+
+#[test]
+fn a_part_saved_by_the_first_release_opens() {
+    let study = json(include_str!("../fixtures/study-saved-by-0.1.0.json"), &["merge", "-"]);
+    assert_eq!((&study["model"], &study["rows_dropped"]), (&"logistic: y ~ x".into(), &1.into()));
+    assert_eq!((&study["rows"][1]["n"], &study["rows"][1]["replicates"]), (&30.into(), &6.into()));
+    // What that release printed.
+    assert_near(&study["rows"][0]["simulated"], 0.30801310548138766, 1e-12);
+    assert_near(&study["c2"], 5.905907618637748, 0.0);
 }
 
 #[test]

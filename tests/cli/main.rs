@@ -2,8 +2,12 @@
 
 mod awkward;
 mod commands;
+mod draws;
 mod families;
+mod files;
 mod formulas;
+mod library;
+mod outputs;
 mod process;
 
 use std::io::Write;

@@ -48,13 +48,14 @@ fn help_has_examples_and_completions_have_options() {
 
 #[test]
 fn names_stay_text_in_pictures_and_on_the_terminal() {
-    let name = "<b>&'q'\u{1b}";
+    let name = "<b>&'q'\u{1b}\u{202e}";
     let data = file(name, 400, |_, [y, ..]| y.to_string());
     let folder = tempfile::tempdir().unwrap();
     let (path, formula) = (folder.path().join("plot.svg"), format!("`{name}` ~ 1"));
     for arguments in [&["check", "-", &formula, "--family", "normal"][..], &["bins", "-", name]] {
         assert!(
-            !answer(&data, &[arguments, &["--plot", path.to_str().unwrap()]].concat()).contains('\u{1b}')
+            !answer(&data, &[arguments, &["--plot", path.to_str().unwrap()]].concat())
+                .contains(['\u{1b}', '\u{202e}'])
         );
         let svg = std::fs::read_to_string(&path).unwrap();
         assert!(

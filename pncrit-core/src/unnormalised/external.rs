@@ -25,14 +25,29 @@ pub fn assess_draws(
     draws: &DMatrix<f64>,
     options: &Options,
 ) -> Result<Report, Error> {
+    assess_weighted_draws(names, data, draws, None, options)
+}
+
+/// As [`assess_draws`], with importance `weights` on any scale for the draws.
+///
+/// # Errors
+/// As for [`assess_draws`], or if a weight is negative or not finite.
+pub fn assess_weighted_draws(
+    names: &[impl AsRef<str>],
+    data: &DMatrix<f64>,
+    draws: &DMatrix<f64>,
+    weights: Option<&[f64]>,
+    options: &Options,
+) -> Result<Report, Error> {
     let names: Vec<String> = names.iter().map(|name| name.as_ref().into()).collect();
-    assess_named(&names, data, draws, options)
+    assess_named(&names, data, draws, weights, options)
 }
 
 fn assess_named(
     names: &[String],
     data: &DMatrix<f64>,
     draws: &DMatrix<f64>,
+    weights: Option<&[f64]>,
     options: &Options,
 ) -> Result<Report, Error> {
     options.criterion()?;
@@ -54,6 +69,7 @@ fn assess_named(
     let reduced = (!aliased.is_empty()).then(|| [data, draws].map(|rows| rows.select_columns(&kept)));
     let [data, draws] =
         reduced.as_ref().map_or([data, draws], |both| both.each_ref()).map(Sample::from_matrix);
+    let draws = weights.map_or(draws, |weights| draws.weighted(weights));
     let divergence = options.divergence.unwrap_or_default();
     let outcome =
         draws::expand(workspace, data, draws, &DrawsOptions { divergence, ..DrawsOptions::default() });

@@ -20,7 +20,7 @@ mod scores;
 
 pub use crate::fitting::random::Random;
 pub use error::UnnormalisedError;
-pub use external::assess_draws;
+pub use external::{assess_draws, assess_weighted_draws};
 pub use fit::{assess, fit};
 pub use fitted::Fitted;
 pub use margin::Margin;

@@ -8,8 +8,9 @@ use std::path::PathBuf;
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, Parser, Subcommand};
 
-pub use options::{CriterionArguments, Family, Reading, Settings};
-use values::{family_and_formula, size};
+pub use options::{CriterionArguments, Reading, Settings};
+use pncrit::formula::Family;
+use values::{family, family_and_formula, size};
 
 /// Is the sample large enough for this model, even though the model is wrong?
 #[derive(Debug, Parser)]
@@ -88,7 +89,7 @@ Examples:
   pncrit bins geyser.csv waiting --plot bins.svg
   pncrit bins exam.csv score --bins 10 --range 0 100")]
 pub struct Bins {
-    /// A delimited text file, or - for standard input
+    /// A delimited text file, a .gz of one or an .xlsx workbook, or - for standard input
     pub file: PathBuf,
     /// The name of a numeric column
     pub column: String,
@@ -116,7 +117,7 @@ pub struct Bins {
 Example:
   pncrit compare claims.csv --model 'gamma: cost ~ age' --model 'gamma: cost ~ age * region'")]
 pub struct Compare {
-    /// A delimited text file, or - for standard input
+    /// A delimited text file, a .gz of one or an .xlsx workbook, or - for standard input
     pub file: PathBuf,
     /// A model, once for each
     #[arg(long = "model", value_name = "FAMILY: FORMULA", required = true, value_parser = family_and_formula)]
@@ -163,7 +164,7 @@ pub struct Simulate {
     /// The index of the first replicate, to run a study in parts
     #[arg(long, value_name = "INDEX", default_value_t = 0)]
     pub first_replicate: u64,
-    /// Keep the replicates for `pncrit merge`
+    /// Keep the replicates for `pncrit merge`, even if the run is interrupted
     #[arg(long, value_name = "PART.json")]
     pub save: Option<PathBuf>,
     #[command(flatten)]
@@ -219,11 +220,11 @@ pub struct Explain {
 /// A file and one model of it.
 #[derive(Debug, Args)]
 pub struct ModelArguments {
-    /// A delimited text file, or - for standard input
+    /// A delimited text file, a .gz of one or an .xlsx workbook, or - for standard input
     pub file: PathBuf,
     /// The model in R's notation, such as 'y ~ x + factor(g)'
     pub formula: String,
     /// The distribution
-    #[arg(long)]
+    #[arg(long, value_parser = family())]
     pub family: Family,
 }

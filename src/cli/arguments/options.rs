@@ -1,54 +1,19 @@
 //! The options that several commands share.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, ValueEnum};
+use clap::Args;
+use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use encoding_rs::Encoding;
+use pncrit::formula::{self, Family, Formula, Memory};
 use pncrit::report::Threshold;
-use pncrit::unnormalised::Sampling;
 use pncrit::{Divergence, Options};
 
 use super::values::{alpha, delimiter, encoding, positive, share};
 use crate::cli::Failure;
-use crate::cli::limits::{self, Memory};
-use crate::cli::table::{Decimal, Format};
-
-/// The built-in kinds of model.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Family {
-    /// Linear mean, one variance
-    #[value(alias = "gaussian")]
-    Normal,
-    /// Counts, with a log link
-    Poisson,
-    /// A response that is 0 or 1, or has two levels
-    #[value(alias = "binomial")]
-    Logistic,
-    /// Log link, one shape
-    Gamma,
-    /// Logit link, one precision
-    Beta,
-    /// One cell for each observed combination: '~ a + b' or 'count ~ a + b'
-    Multinomial,
-    /// Mean and full covariance: '~ a + b + c'
-    Mvnormal,
-    /// The terms are the statistics: '~ a + b + a:b + I(a^2)'
-    Maxent,
-}
-
-impl Family {
-    /// Whether the family models a response given predictors.
-    pub fn is_regression(self) -> bool {
-        !matches!(self, Self::Multinomial | Self::Mvnormal | Self::Maxent)
-    }
-}
-
-impl std::fmt::Display for Family {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.to_possible_value().map_or(Ok(()), |value| f.write_str(value.get_name()))
-    }
-}
+use crate::cli::output::Progress;
+use crate::cli::reader::{Decimal, Format, Side};
 
 /// The options of every command that takes formulas.
 #[derive(Debug, Args)]
@@ -68,6 +33,28 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// A model with these settings.
+    pub fn formula(&self, source: &str, family: Family) -> Result<Formula, formula::Error> {
+        let mut formula = Formula::new(source, family.name())?.memory(Memory { gib: self.reading.memory });
+        if let Some(column) = &self.weights {
+            formula = formula.frequency_weights(column);
+        }
+        Ok(formula)
+    }
+
+    /// The settings of a maxent model, apart from its reference rows.
+    pub fn maxent(&self) -> formula::Maxent {
+        let (Maxent { discrete, prune, precision, .. }, bar) = (&self.maxent, Progress::new("Sampling"));
+        formula::Maxent {
+            reference: None,
+            discrete: discrete.clone(),
+            prune: *prune,
+            precision: *precision,
+            seed: self.seed,
+            progress: Some(Arc::new(move |share| bar.reach(share))),
+        }
+    }
+
     /// Refuses options that no model would use.
     pub fn check(&self, has_maxent: bool) -> Result<(), Failure> {
         let Maxent { reference, discrete, prune, .. } = &self.maxent;
@@ -119,7 +106,7 @@ pub struct Maxent {
     #[arg(long, value_name = "RHO", value_parser = share)]
     pub prune: Option<f64>,
     /// The Monte Carlo standard error to reach, as a share of the risk
-    #[arg(long, value_name = "SHARE", default_value_t = Sampling::default().precision, value_parser = share)]
+    #[arg(long, value_name = "SHARE", default_value_t = formula::Maxent::default().precision, value_parser = share)]
     pub precision: f64,
 }
 
@@ -136,6 +123,9 @@ pub struct Reading {
     /// Such as utf-8, utf-16le or windows-1252
     #[arg(long, value_parser = encoding)]
     encoding: Option<&'static Encoding>,
+    /// A workbook's sheet, by name or by number [default: 1]
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
     /// The number of lines above the table
     #[arg(long, value_name = "LINES")]
     skip: Option<u64>,
@@ -145,24 +135,41 @@ pub struct Reading {
     /// The first row is data, and the columns are V1, V2, …
     #[arg(long)]
     no_header: bool,
+    /// The header takes this many rows, of which the first has the names
+    #[arg(long, value_name = "ROWS", conflicts_with = "no_header")]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=20))]
+    header_rows: Option<usize>,
+    /// The column that has no name, where the header is one name short
+    #[arg(long, value_parser = PossibleValuesParser::new(["first", "last"])
+        .map(|name| if name == "first" { Side::First } else { Side::Last }))]
+    unnamed: Option<Side>,
     /// A further marker of missing values, such as -99
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     missing: Vec<String>,
+    /// A usual marker that is a value here, such as NA for Namibia
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    not_missing: Vec<String>,
     /// Refuse a job that needs more memory than this
-    #[arg(long, value_name = "GIB", default_value_t = limits::MEMORY_GIB, value_parser = positive)]
+    #[arg(long, value_name = "GIB", default_value_t = Memory::default().gib, value_parser = positive)]
     memory: f64,
 }
 
 impl Reading {
     /// What the user has said about the files.
     pub fn format(&self) -> Format {
-        let Self { delimiter, decimal, encoding, skip, .. } = *self;
-        let header = (self.header || self.no_header).then_some(self.header);
-        Format { delimiter, decimal, encoding, skip, header, missing: self.missing.clone() }
-    }
-
-    /// The allowance of memory.
-    pub fn memory(&self) -> Memory {
-        Memory { gib: self.memory }
+        let Self { delimiter, decimal, encoding, skip, header_rows, unnamed, .. } = *self;
+        Format {
+            delimiter,
+            decimal,
+            encoding,
+            sheet: self.sheet.clone(),
+            skip,
+            header: (self.header || self.no_header).then_some(self.header),
+            header_rows,
+            unnamed,
+            missing: self.missing.clone(),
+            not_missing: self.not_missing.clone(),
+            memory: Memory { gib: self.memory },
+        }
     }
 }

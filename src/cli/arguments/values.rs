@@ -1,10 +1,9 @@
 //! Reads the values of options. An error says what would be accepted.
 
-use clap::ValueEnum;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use encoding_rs::Encoding;
+use pncrit::formula::Family;
 use pncrit::report::{Criterion, Threshold};
-
-use super::Family;
 
 /// A number above 0.
 pub fn positive(text: &str) -> Result<f64, String> {
@@ -33,18 +32,42 @@ pub fn delimiter(text: &str) -> Result<u8, String> {
     }
 }
 
-/// An encoding, by any of its usual labels.
+/// An encoding, by any of its labels on the web or in Python.
 pub fn encoding(label: &str) -> Result<&'static Encoding, String> {
-    Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| "there is no such encoding".into())
+    let label = label.to_lowercase();
+    let bare = label.replace(['-', '_', ' '], "");
+    let web = match bare.as_str() {
+        "utf8sig" | "u8" | "cp65001" => "utf-8",
+        "utf16" | "utf16le" => "utf-16le",
+        "utf16be" => "utf-16be",
+        "macroman" => "macintosh",
+        "maccyrillic" => "x-mac-cyrillic",
+        "latin" => "latin1",
+        "latin9" => "l9",
+        "cp874" => "windows-874",
+        "cp932" | "shiftjis" => "shift_jis",
+        "cp936" => "gbk",
+        "cp949" | "euckr" => "euc-kr",
+        "cp950" => "big5",
+        other => other,
+    };
+    let spellings = [label.as_str(), &label.replace('_', "-"), web];
+    let found = spellings.iter().find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()));
+    found.ok_or_else(|| "this encoding is not one that can be read; save the file as UTF-8".into())
+}
+
+/// A family's name. The help and the completions list the library's families.
+pub fn family() -> impl TypedValueParser<Value = Family> {
+    let value =
+        |family: &Family| PossibleValue::new(family.name()).aliases(family.aliases()).help(family.summary());
+    PossibleValuesParser::new(Family::ALL.iter().map(value)).try_map(|name| name.parse::<Family>())
 }
 
 /// `FAMILY: FORMULA`
 pub fn family_and_formula(text: &str) -> Result<(Family, String), String> {
-    let parts = text
-        .split_once(':')
-        .and_then(|(name, formula)| Some((Family::from_str(name.trim(), true).ok()?, formula)));
+    let parts = text.split_once(':').and_then(|(name, formula)| Some((name.trim().parse().ok()?, formula)));
     let (family, formula) = parts.ok_or_else(|| {
-        let families: Vec<String> = Family::value_variants().iter().map(Family::to_string).collect();
+        let families: Vec<String> = Family::ALL.iter().map(Family::to_string).collect();
         format!(
             "start with a family and a colon, as in 'normal: y ~ x'; the families are {}",
             families.join(", ")

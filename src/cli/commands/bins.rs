@@ -1,15 +1,17 @@
 //! `pncrit bins`
 
 use pncrit::family::{Binning, Histogram, Spacing, histogram};
+use pncrit::formula::wording::number;
+use pncrit::formula::{Error, Request, find_column};
 
 use crate::cli::arguments::Bins;
-use crate::cli::design::Evaluator;
-use crate::cli::formula::{Expr, Mistake};
-use crate::cli::input::{Input, note_rows};
-use crate::cli::output::{Output, save};
-use crate::cli::table::Request;
-use crate::cli::wording::number;
-use crate::cli::{Failure, plots};
+use crate::cli::input::Input;
+use crate::cli::output::Output;
+use crate::cli::{Failure, destination};
+
+/// The numbers that a histogram holds for each row, in sorted copies, and for each bin with its name.
+const HELD_PER_ROW: f64 = 3.0;
+const HELD_PER_BIN: f64 = 8.0;
 
 /// The most bins whose counts are listed for a person.
 const LISTED: usize = 40;
@@ -21,24 +23,26 @@ pub fn bins(arguments: &Bins, output: Output) -> Result<(), Failure> {
         Some(&[low, high]) if low < high => Some((low, high)),
         Some(_) => return Err(Failure::Usage("--range needs a LOW that is below HIGH".into())),
     };
+    destination::check([&arguments.file], &[("--plot", &arguments.plot)])?;
     let format = arguments.reading.format();
     let column = arguments.column.trim_matches('`');
     let input = Input::open(&arguments.file, &format, &[column])?;
-    let name = input.column(column)?;
-    let table =
-        input.read(&[Request { name: name.clone(), as_factor: false }], arguments.reading.memory())?;
-    let values = Evaluator { table: &table, weights: None }.numbers(&Expr::column(&name));
-    let values = values.map_err(|Mistake { message, .. }| Failure::Refused(message))?;
+    let name = input.header().names[find_column(&input.header().names, column)?].clone();
+    let table = input.table(&[Request { name: name.clone(), ..Request::default() }])?;
+    let values = table.numeric(&name)?;
+    let bins = arguments.bins.unwrap_or(0).min(pncrit::family::MAX_BINS);
+    let held = HELD_PER_ROW * values.len() as f64 + HELD_PER_BIN * bins as f64;
+    format.memory.admit(held, || format!("a histogram of {} rows", values.len()))?;
 
     let spacing = if arguments.equal_counts { Spacing::EqualCount } else { Spacing::EqualWidth };
     let binning = Binning { spacing, bins: arguments.bins, range };
     let mut histogram = histogram(&values, &binning, &arguments.criterion.options()).map_err(|error| {
-        Failure::Refused(format!("in column '{name}', {}", Failure::from(error).at_line(&table.lines)))
+        Failure::Refused(format!("in column '{name}', {}", Error::from(error).in_rows(&table.numbering)))
     })?;
     histogram.report.model = format!("{name} as a {}", histogram.report.model);
-    note_rows(&mut histogram.report, &table);
-    save(arguments.plot.as_deref(), || plots::histogram(&histogram, &name))?;
-    output.print(&histogram, format_args!("{}{}", listing(&histogram), histogram.report))
+    table.annotate(&mut histogram.report);
+    let drawn = destination::draw(&arguments.plot, || pncrit::histogram_chart(&histogram, &name));
+    drawn.and(output.print(&histogram, format_args!("{}{}", listing(&histogram), histogram.report)))
 }
 
 fn listing(Histogram { edges, counts, .. }: &Histogram) -> String {

@@ -1,23 +1,22 @@
 //! `pncrit check`
 
 use crate::cli::arguments::{Check, ModelArguments};
-use crate::cli::models::{Job, Order};
-use crate::cli::output::{Output, save};
-use crate::cli::{Failure, plots};
+use crate::cli::output::{Output, with_spinner};
+use crate::cli::{Failure, destination, input};
 
 /// Assesses one model.
 pub fn check(arguments: &Check, output: Output) -> Result<(), Failure> {
-    let ModelArguments { file, formula, family } = &arguments.model;
+    let Check { model: ModelArguments { file, formula, family }, plot, settings, .. } = arguments;
     if arguments.first_order && !family.is_regression() {
         return Err(Failure::Usage(format!("--first-order is for regressions, and {family} is not one")));
     }
-    let job = Job::load(file, &[(*family, formula.clone())], &arguments.settings)?;
-    let report =
-        job.assess(&job.models[0], if arguments.first_order { Order::First } else { Order::Second })?;
-    save(arguments.plot.as_deref(), || plots::risk(&report))?;
-    if arguments.parameters {
-        output.print(&report, format_args!("{report:#}"))
-    } else {
-        output.print(&report, &report)
-    }
+    destination::check([file].into_iter().chain(&settings.maxent.reference), &[("--plot", plot)])?;
+    let (mut models, table) = input::load(file, &[(*family, formula.clone())], settings)?;
+    let model = if arguments.first_order { models.remove(0).first_order() } else { models.remove(0) };
+    let report = with_spinner(!family.is_maxent(), || model.assess(&table, &settings.criterion.options()))?;
+    // This clears any progress bar.
+    drop(model);
+    let drawn = destination::draw(plot, || pncrit::risk_chart(&report));
+    let text = if arguments.parameters { format!("{report:#}") } else { report.to_string() };
+    drawn.and(output.print(&report, text))
 }

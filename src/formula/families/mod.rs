@@ -1,0 +1,248 @@
+//! The families by name, each of which hands a formula's columns to the engine in its own form.
+
+mod maxent;
+mod multinomial;
+mod multivariate;
+mod regression;
+mod statistics;
+
+use std::borrow::Cow;
+use std::fmt;
+use std::str::FromStr;
+
+pub use maxent::Maxent;
+
+use self::Measure::{Continuous, Discrete, Mixed};
+use super::design::{Categories, Evaluator, Response};
+use super::language::{Expr, Mistake, Terms};
+use super::model::Roles;
+use super::wording::{nearest, quoted};
+use super::{Column, Error, Formula};
+use crate::likelihood::{Beta, Gamma, Logistic, Normal, Poisson};
+use crate::simulation::{Replicates, Study};
+use crate::{Options, Report};
+
+/// Every family. The command line's names and help, and the checks of `compare`, follow from here.
+#[rustfmt::skip]
+const FAMILIES: &[Family] = &[
+    regression(&["normal", "gaussian"], Continuous, "Linear mean, one variance", |job| job.of_numbers(Normal)),
+    regression(&["poisson"], Discrete, "Counts, with a log link", |job| job.of_numbers(Poisson)),
+    regression(&["logistic", "binomial"], Discrete, "A response that is 0 or 1, or has two levels", |job| job.of_two_levels(Logistic)),
+    regression(&["gamma"], Continuous, "Log link, one shape", |job| job.of_numbers(Gamma)),
+    regression(&["beta"], Continuous, "Logit link, one precision", |job| job.of_numbers(Beta)),
+    family(Form::Table, &["multinomial"], Discrete, "One cell for each observed combination: '~ a + b' or 'count ~ a + b'", multinomial::prepare),
+    family(Form::Variables, &["mvnormal"], Continuous, "Mean and full covariance: '~ a + b + c'", multivariate::prepare),
+    family(Form::Statistics, &["maxent"], Mixed, "The terms are the statistics: '~ a + b + a:b + I(a^2)'", maxent::prepare),
+];
+
+/// A built-in kind of model. It parses from its name, and prints as it.
+#[derive(Clone, Copy, Debug)]
+pub struct Family {
+    form: Form,
+    names: &'static [&'static str],
+    measure: Measure,
+    summary: &'static str,
+    prepare: Prepare,
+}
+
+/// What a family's formula lists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Form {
+    /// `y ~ x`: a response, given predictors.
+    Regression,
+    /// `~ a + b` or `count ~ a + b`: the categories that a table crosses.
+    Table,
+    /// `~ a + b`: numeric variables.
+    Variables,
+    /// `~ a + a:b`: statistics of the columns.
+    Statistics,
+}
+
+/// What a family's likelihood is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Measure {
+    /// A probability.
+    Discrete,
+    /// A density.
+    Continuous,
+    /// Either, depending on the column or the row.
+    Mixed,
+}
+
+type Prepare = for<'a> fn(Job<'a>) -> Result<Box<dyn Prepared + 'a>, Error>;
+
+const fn family(
+    form: Form,
+    names: &'static [&'static str],
+    measure: Measure,
+    summary: &'static str,
+    prepare: Prepare,
+) -> Family {
+    Family { form, names, measure, summary, prepare }
+}
+
+const fn regression(
+    names: &'static [&'static str],
+    measure: Measure,
+    summary: &'static str,
+    prepare: Prepare,
+) -> Family {
+    family(Form::Regression, names, measure, summary, prepare)
+}
+
+/// A model with its data in the form that the engine takes. Only its methods call the engine.
+pub trait Prepared {
+    /// Fits the model and applies the criterion.
+    fn assess(&mut self, options: &Options) -> Result<Report, Error>;
+
+    /// Refits the model to resamples of the rows.
+    fn simulate(&mut self, study: &Study<'_>) -> Result<Replicates, Error>;
+
+    /// What the reader should know of how the data were taken.
+    fn warnings(&self) -> Vec<String>;
+}
+
+/// A formula, its terms and the complete rows: all that a family is given.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub formula: &'a Formula,
+    pub terms: &'a Terms,
+    pub evaluator: Evaluator<'a>,
+}
+
+/// The columns whose values a likelihood is of, and any count that the formula gives each row.
+type Observed<'a> = (Vec<Column<'a>>, Option<Cow<'a, [f64]>>);
+
+impl<'a> Job<'a> {
+    /// Prepares the data for the family, and gives the result of `task` with the warnings.
+    pub fn run<T>(
+        self,
+        task: impl FnOnce(&mut dyn Prepared) -> Result<T, Error>,
+    ) -> Result<(T, Vec<String>), Error> {
+        let mut prepared = (self.formula.family.prepare)(self)?;
+        Ok((task(&mut *prepared)?, prepared.warnings()))
+    }
+
+    /// The value of what stands left of `~`.
+    pub fn response(self) -> Result<Response<'a>, Mistake> {
+        Response::new(self.left_side()?, self.evaluator)
+    }
+
+    /// What the model describes.
+    pub fn observed(self) -> Result<Observed<'a>, Error> {
+        let Self { terms, evaluator, .. } = self;
+        let columns: Result<_, Mistake> = match self.formula.family.form {
+            Form::Regression => return Ok((self.response()?.into_columns(), None)),
+            Form::Table | Form::Variables => terms.used().map(|expr| evaluator.value(expr)).collect(),
+            Form::Statistics => {
+                terms.columns().into_iter().map(|name| evaluator.value(&Expr::column(name))).collect()
+            }
+        };
+        Ok((columns?, terms.response.as_ref().map(|expr| evaluator.counts(expr)).transpose()?))
+    }
+
+    fn left_side(self) -> Result<&'a Expr, Mistake> {
+        self.terms.response.as_ref().ok_or_else(|| needs_response(self.formula.family))
+    }
+
+    /// Refuses a job that holds too many `numbers` beside the table.
+    fn admit(self, numbers: f64, job: impl FnOnce() -> String) -> Result<(), Error> {
+        Ok(self.formula.memory.admit(self.evaluator.table.size() + numbers, job)?)
+    }
+}
+
+fn needs_response(family: Family) -> Mistake {
+    Mistake::at(&(0..0), format!("the {family} family needs a response, as in 'y ~ x' or 'y ~ 1'"))
+}
+
+impl Family {
+    /// Every family.
+    pub const ALL: &[Self] = FAMILIES;
+
+    /// Its name.
+    pub fn name(self) -> &'static str {
+        self.names[0]
+    }
+
+    /// The other names that it answers to.
+    pub fn aliases(self) -> &'static [&'static str] {
+        &self.names[1..]
+    }
+
+    /// One line that says what it is.
+    pub fn summary(self) -> &'static str {
+        self.summary
+    }
+
+    /// Whether it models a response given predictors.
+    pub fn is_regression(self) -> bool {
+        self.form == Form::Regression
+    }
+
+    /// Whether it uses the settings in [`Maxent`].
+    pub fn is_maxent(self) -> bool {
+        self.form == Form::Statistics
+    }
+
+    pub(super) fn measure(self) -> Measure {
+        self.measure
+    }
+
+    pub(super) fn categories(self) -> Categories {
+        if self.form == Form::Table { Categories::AllTerms } else { Categories::Declared }
+    }
+
+    /// Refuses terms and settings that the family has no use for.
+    pub(super) fn check(self, terms: &Terms, formula: &Formula, roles: &Roles) -> Result<(), Error> {
+        let unsupported = |what| Error::Unsupported { family: self.name(), what };
+        let mistake =
+            |span, message: &str| Err(Mistake::at(span, format!("the {self} family {message}")).into());
+        match (&terms.response, terms.offsets.first(), &terms.second_part) {
+            (None, ..) if self.is_regression() => Err(needs_response(self).into()),
+            _ if self.is_regression() => Ok(()),
+            _ if formula.is_first_order => Err(unsupported("first-order report, which is for regressions")),
+            _ if self.is_maxent() && roles.frequency_weights.is_some() => Err(unsupported("weights")),
+            (Some(response), ..) if self.form != Form::Table => {
+                mistake(&response.span, "has no response; write '~ a + b'")
+            }
+            (_, Some(offset), _) => mistake(&offset.span, "takes no offset"),
+            (.., Some(second)) => mistake(&second.span, "takes no terms after '|'"),
+            _ if terms.terms.is_empty() => mistake(&terms.span, "needs at least one column, as in '~ a + b'"),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl FromStr for Family {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let has_name = |family: &&Self| family.names.iter().any(|it| it.eq_ignore_ascii_case(name));
+        FAMILIES.iter().find(has_name).copied().ok_or_else(|| {
+            let names = Vec::from_iter(FAMILIES.iter().map(|family| family.name()));
+            let advice = match nearest(name, names.iter().copied()) {
+                Some(near) => format!("; did you mean {near}?"),
+                None => format!(", only {}", names.join(", ")),
+            };
+            Error::UnknownFamily { name: quoted(name), advice }
+        })
+    }
+}
+
+impl PartialEq for Family {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}
+
+impl fmt::Display for Family {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// Columns laid out one row after another.
+fn by_row(columns: &[impl AsRef<[f64]>]) -> Vec<f64> {
+    let rows = columns.first().map_or(0, |column| column.as_ref().len());
+    (0..rows).flat_map(|row| columns.iter().map(move |column| column.as_ref()[row])).collect()
+}

@@ -1,0 +1,230 @@
+//! A formula with its family, and the one path from a table to the engine.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use super::design::{Evaluator, Request, Response, add_requests};
+use super::families::{Family, Job, Maxent, Prepared};
+use super::language::{Mistake, Syntax, Terms};
+use super::{Error, Memory, Table, find_column};
+use crate::simulation::{Replicates, Study};
+use crate::{Options, Report};
+
+/// A model in R's notation, with its family. It prints as `family: formula`.
+#[derive(Clone, Debug)]
+pub struct Formula {
+    source: String,
+    syntax: Syntax,
+    pub(super) family: Family,
+    roles: Roles,
+    pub(super) is_first_order: bool,
+    pub(super) maxent: Maxent,
+    pub(super) memory: Memory,
+    /// The columns of the whole data, where the table holds only some.
+    header: Option<Vec<String>>,
+}
+
+/// The columns that are no part of the formula, but have a role in the model. They are found, kept
+/// out of `.` and checked for missing values through `each`, and reach a family through `Job`.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Roles {
+    pub frequency_weights: Option<String>,
+}
+
+impl Roles {
+    /// Each column's name, and whether it holds categories.
+    fn each(&mut self) -> impl Iterator<Item = (&mut String, bool)> {
+        let roles = [(&mut self.frequency_weights, false)];
+        roles.into_iter().filter_map(|(name, is_category)| Some((name.as_mut()?, is_category)))
+    }
+}
+
+/// A formula whose names are those of a table.
+pub(super) struct Resolved {
+    terms: Terms,
+    roles: Roles,
+    pub requests: Vec<Request>,
+}
+
+/// The outcome of [`Formula::simulate`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Simulation {
+    /// The losses.
+    pub replicates: Replicates,
+    /// The number of rows left out for missing values.
+    pub rows_dropped: usize,
+    /// Sentences that the reader should see.
+    pub warnings: Vec<String>,
+}
+
+impl fmt::Display for Formula {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}:", self.family)?;
+        self.source.split_whitespace().try_for_each(|word| write!(f, " {word}"))
+    }
+}
+
+impl Formula {
+    /// Parses `formula`, for the [`Family`] of this name.
+    ///
+    /// # Errors
+    /// If there is no such family, or the formula is malformed.
+    pub fn new(formula: &str, family: &str) -> Result<Self, Error> {
+        Ok(Self {
+            family: family.parse()?,
+            syntax: Syntax::parse(formula).map_err(|mistake| Error::from(mistake).in_formula(formula))?,
+            source: formula.to_owned(),
+            roles: Roles::default(),
+            is_first_order: false,
+            maxent: Maxent::default(),
+            memory: Memory::default(),
+            header: None,
+        })
+    }
+
+    /// Counts each row as many times as this column says.
+    #[must_use]
+    pub fn frequency_weights(mut self, column: impl Into<String>) -> Self {
+        self.roles.frequency_weights = Some(column.into());
+        self
+    }
+
+    /// Leaves out the second term of the risk, which allows a regression many more columns.
+    #[must_use]
+    pub fn first_order(self) -> Self {
+        Self { is_first_order: true, ..self }
+    }
+
+    /// Sets what only the `maxent` family uses.
+    #[must_use]
+    pub fn maxent(self, maxent: Maxent) -> Self {
+        Self { maxent, ..self }
+    }
+
+    /// Refuses a job that needs more memory than this.
+    #[must_use]
+    pub fn memory(self, memory: Memory) -> Self {
+        Self { memory, ..self }
+    }
+
+    /// The family.
+    pub fn family(&self) -> Family {
+        self.family
+    }
+
+    /// The names of columns in the formula, as it spells them.
+    pub fn names(&self) -> Vec<&str> {
+        self.syntax.names()
+    }
+
+    /// The columns that some `models` need of data with this `header`, for a caller who would rather
+    /// not read or convert them all. The models remember the header, so that `.` keeps its meaning.
+    ///
+    /// # Errors
+    /// If a column is not there, or a formula does not suit its family.
+    pub fn select(models: &mut [Self], header: &[impl AsRef<str>]) -> Result<Vec<Request>, Error> {
+        let mut requests = Vec::new();
+        for model in models {
+            model.header = Some(header.iter().map(|name| name.as_ref().to_owned()).collect());
+            model
+                .resolve(&Table::new())?
+                .requests
+                .into_iter()
+                .for_each(|request| request.add_to(&mut requests));
+        }
+        Ok(requests)
+    }
+
+    /// Fits the model to the table's complete rows, and applies the criterion.
+    ///
+    /// # Errors
+    /// If the formula does not suit the table, or the model cannot be fitted.
+    pub fn assess(&self, table: &Table<'_>, options: &Options) -> Result<Report, Error> {
+        self.with_job(table, |job| {
+            let (mut report, warnings) = job.run(|prepared| prepared.assess(options))?;
+            report.model = self.to_string();
+            report.warnings.splice(0..0, warnings);
+            job.evaluator.table.annotate(&mut report);
+            Ok(report)
+        })
+    }
+
+    /// Runs a study with the table's complete rows as the truth.
+    ///
+    /// # Errors
+    /// As for [`Formula::assess`], or if the family has no exact divergence.
+    pub fn simulate(&self, table: &Table<'_>, study: &Study<'_>) -> Result<Simulation, Error> {
+        self.with_job(table, |job| {
+            let (replicates, warnings) = job.run(|prepared: &mut dyn Prepared| prepared.simulate(study))?;
+            let Table { rows_dropped, warnings: of_rows, .. } = job.evaluator.table;
+            Ok(Simulation {
+                replicates,
+                rows_dropped: *rows_dropped,
+                warnings: [of_rows.clone(), warnings].concat(),
+            })
+        })
+    }
+
+    /// What stands left of `~`, in the table's complete rows.
+    ///
+    /// # Errors
+    /// If the formula has no response, or does not suit the table.
+    pub fn response(&self, table: &Table<'_>) -> Result<Response<'static>, Error> {
+        self.with_job(table, |job| Ok(job.response()?.into_owned()))
+    }
+
+    /// Calls `run` on the complete rows, and says where in the formula or the table any failure lies.
+    pub(super) fn with_job<T>(
+        &self,
+        table: &Table<'_>,
+        run: impl FnOnce(Job<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let Resolved { terms, roles, requests } = self.resolve(table)?;
+        let mut rows = table.select(requests.iter().map(|request| request.name.as_str()))?;
+        rows.warnings.extend(terms.warnings.iter().cloned());
+        let weights: Option<Cow<[f64]>> =
+            roles.frequency_weights.map(|name| rows.counts(&name)).transpose()?;
+        let evaluator = Evaluator { table: &rows, weights: weights.as_deref() };
+        run(Job { formula: self, terms: &terms, evaluator })
+            .map_err(|error| error.in_rows(&rows.numbering).in_formula(&self.source))
+    }
+
+    /// The same model, for any table that has the columns which it needs of this one.
+    pub(super) fn with_header_of(&self, table: &Table<'_>) -> Self {
+        let names = || table.names().into_iter().map(String::from).collect();
+        Self { header: self.header.clone().or_else(|| Some(names())), ..self.clone() }
+    }
+
+    pub(super) fn resolve(&self, table: &Table<'_>) -> Result<Resolved, Error> {
+        let header = self
+            .header
+            .as_ref()
+            .map_or_else(|| table.names(), |names| names.iter().map(String::as_str).collect());
+        let (mut roles, mut of_roles) = (self.roles.clone(), Vec::new());
+        for (name, is_category) in roles.each() {
+            *name = header[find_column(&header, name)?].to_owned();
+            of_roles.push(Request { name: name.clone(), is_category, is_declared: is_category });
+        }
+        if self.family.is_maxent() {
+            self.maxent.discrete.iter().try_for_each(|name| find_column(&header, name).map(drop))?;
+        }
+        let expand = || {
+            let mut syntax = self.syntax.clone();
+            syntax.visit_names(|name, span| {
+                header[find_column(&header, name).map_err(|error| Mistake::at(span, error))?]
+                    .clone_into(name);
+                Ok(())
+            })?;
+            let is_free = |name: &&str| !name.is_empty() && of_roles.iter().all(|role| role.name != *name);
+            let terms = Terms::expand(&syntax, &Vec::from_iter(header.iter().copied().filter(is_free)))?;
+            self.family.check(&terms, self, &roles)?;
+            Ok(terms)
+        };
+        let terms = expand().map_err(|error: Error| error.in_formula(&self.source))?;
+        let mut requests = Vec::new();
+        add_requests(&terms, self.family.categories(), &mut requests);
+        of_roles.into_iter().for_each(|request| request.add_to(&mut requests));
+        Ok(Resolved { terms, roles, requests })
+    }
+}
