@@ -3,7 +3,7 @@
 #![no_main]
 
 use pncrit::formula::{Column, Request};
-use pncrit_fuzz::cli::reader::{Contents, Decimal, Format, Reader, Side};
+use pncrit_fuzz::cli::reader::{Decimal, Format, Reader, Side};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&options, bytes)) = input.split_first_chunk() else { return };
@@ -30,7 +30,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     };
     let requests =
         Vec::from_iter(reader.header.names.iter().filter(|name| !name.is_empty()).take(3).map(request));
-    let Ok(table) = reader.read(&requests).and_then(Contents::into_complete_rows) else { return };
+    let Ok(table) = reader.table(&requests) else { return };
     for Request { name, .. } in &requests {
         let usable = match table.column(name).unwrap() {
             Column::Numbers(numbers) => numbers.iter().filter(|number| number.is_finite()).count(),

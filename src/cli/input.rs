@@ -5,12 +5,13 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
+use pncrit::formula::wording::printable;
 use pncrit::formula::{Family, Formula, Maxent, Request, Table};
 
 use super::Failure;
 use super::arguments::Settings;
 use super::output::Progress;
-use super::reader::{Contents, Format, Header, ReadError, Reader};
+use super::reader::{Format, Header, ReadError, Reader};
 
 /// A file whose header is known.
 pub struct Input<'a> {
@@ -27,7 +28,7 @@ pub fn open(path: &Path) -> Result<(Box<dyn Read + Send>, String), Failure> {
     let name = path.display().to_string();
     let file = File::open(path).map_err(|error| Failure::Refused(format!("cannot open {name}: {error}")))?;
     let length = file.metadata().map_or(0, |metadata| metadata.len());
-    let progress = Progress::new(format!("Reading {name}"));
+    let progress = Progress::new(format!("Reading {}", printable(&name)));
     Ok((Box::new(Watched { file, length, position: 0, progress }), name))
 }
 
@@ -78,16 +79,15 @@ impl<'a> Input<'a> {
 
     /// Reads the complete rows of some columns.
     pub fn table(self, requests: &[Request]) -> Result<Table<'static>, Failure> {
-        self.read(requests, Contents::into_complete_rows)
+        self.read(|reader| reader.table(requests))
     }
 
-    /// Reads some columns, and lets `select` choose the rows.
+    /// Reads the rows that `read` chooses.
     pub fn read(
         self,
-        requests: &[Request],
-        select: impl FnOnce(Contents) -> Result<Table<'static>, ReadError>,
+        read: impl FnOnce(Reader) -> Result<Table<'static>, ReadError>,
     ) -> Result<Table<'static>, Failure> {
-        self.reader.read(requests).and_then(select).map_err(|error| Failure::File { file: self.name, error })
+        read(self.reader).map_err(|error| Failure::File { file: self.name, error })
     }
 }
 

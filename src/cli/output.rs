@@ -6,7 +6,7 @@ use std::sync::{OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use pncrit::formula::wording::printable;
+use pncrit::formula::wording::{is_unprintable, printable};
 use serde::Serialize;
 
 use super::Failure;
@@ -26,7 +26,15 @@ impl Output {
     pub fn print(self, data: &impl Serialize, text: impl Display) -> Result<(), Failure> {
         let mut stdout = BufWriter::new(io::stdout().lock());
         if self.json {
-            serde_json::to_writer_pretty(&mut stdout, data).map_err(io::Error::from)?;
+            // JSON's own escapes stop at ASCII's control characters.
+            let is_left = |c: char| c > '~' && is_unprintable(c);
+            for piece in serde_json::to_string_pretty(data).map_err(io::Error::from)?.split_inclusive(is_left)
+            {
+                match piece.chars().next_back().filter(|&last| is_left(last)) {
+                    Some(last) => write!(stdout, "{}\\u{:04x}", piece.trim_suffix(last), u32::from(last))?,
+                    None => stdout.write_all(piece.as_bytes())?,
+                }
+            }
             writeln!(stdout)?;
         } else {
             text.to_string().lines().try_for_each(|line| writeln!(stdout, "{}", printable(line)))?;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use pncrit::formula::wording::{count, quoted};
 use pncrit::formula::{Table, find_column};
 
-use super::reader::{Aside, Contents, ReadError};
+use super::reader::{Aside, ReadError};
 
 /// The column in which the posterior package keeps the logarithms of importance weights.
 pub const LOG_WEIGHT: &str = ".log_weight";
@@ -39,7 +39,7 @@ pub fn columns(header: &[String], names: &[String]) -> Result<Vec<String>, ReadE
             && theirs.iter().any(|it| variable(it) == variable(key))
         {
             let [zero, one] = if in_draws { ["draws", "data"] } else { ["data", "draws"] };
-            return Err(ReadError::Draws(format!(
+            return Err(ReadError::Layout(format!(
                 "{} is counted from 0 in the {zero}, as in ArviZ, but not in the {one}; number the columns alike",
                 quoted(&variable(key))
             )));
@@ -63,14 +63,14 @@ fn variable(name: &str) -> String {
 }
 
 fn approximate(sign: &str) -> ReadError {
-    ReadError::Draws(format!(
+    ReadError::Layout(format!(
         "{sign}, which only approximates the model; give draws from the method `sample`"
     ))
 }
 
 /// The complete rows that are draws from the model. CmdStan states its settings in comments above
 /// each chain's header, and may save its warm-up between that header and a later comment.
-pub fn after_warm_up(Contents { mut table, asides }: Contents) -> Result<Table<'static>, ReadError> {
+pub fn after_warm_up((mut table, asides): (Table<'static>, Vec<Aside>)) -> Result<Table<'static>, ReadError> {
     let mut settings = HashMap::new();
     // For each chain: its first row, the rows of warm-up that it should have, and where they ended.
     let mut chains: Vec<(usize, usize, Option<usize>)> = Vec::new();
@@ -106,7 +106,7 @@ pub fn after_warm_up(Contents { mut table, asides }: Contents) -> Result<Table<'
         let end = chains.get(at + 1).map_or(kept.len(), |next| next.0).min(kept.len());
         let sampling = adapted.unwrap_or(start.saturating_add(expected));
         if sampling >= end && sampling > start {
-            return Err(ReadError::Draws(
+            return Err(ReadError::Layout(
                 "the run stopped during warm-up, so it has no draws from the model".into(),
             ));
         }

@@ -30,13 +30,17 @@ pub fn list(items: impl IntoIterator<Item: ToString>) -> String {
     }
 }
 
-/// Text with its control characters spelled out, so that a file cannot drive the terminal. That
-/// includes the marks that reverse the direction of writing or break the line.
+/// Whether a character can drive a terminal, reverse the direction of writing or break the line.
+pub fn is_unprintable(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Text with such characters spelled out.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        let reorders = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if c.is_control() || reorders { shown.extend(c.escape_default()) } else { shown.push(c) }
+        if is_unprintable(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
     }
     shown
 }

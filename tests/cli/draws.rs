@@ -20,8 +20,8 @@ fn draws(header: &str, rows: usize) -> String {
 fn cmdstan_chains_are_matched_by_name_and_lose_their_warm_up() {
     let settings = "# method = sample (Default)\n#   num_warmup = 99\n#   save_warmup = true\n#   thin = 2\nlp__,t.2,t.1\n";
     let warm_up = format!("{settings}{}", "nan,900,30\n".repeat(50));
-    let adapted =
-        draws(&format!("{warm_up}# Adaptation terminated\n# 1, 1"), 15_000) + "# \n#  Elapsed Time: 1 s\n";
+    let adapted = draws(&format!("{warm_up}# Adaptation terminated\n# 1, 70, 70"), 15_000)
+        + "# \n#  Elapsed Time: 1 s\n";
     let unadapted = draws(warm_up.trim_end(), 15_001);
     let folder = tempfile::tempdir().unwrap();
     let (first, second) = (saved(&folder, "1.csv", &adapted), saved(&folder, "2.csv", &unadapted));

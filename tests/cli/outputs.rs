@@ -66,7 +66,7 @@ fn an_interrupted_study_keeps_the_replicates_that_finished() {
     let folder = tempfile::tempdir().unwrap();
     let input = saved(&folder, "data.csv", &data());
     let study = ["simulate", &input, "y ~ 1", "--family", "normal", "--n", "20000", "--replicates"];
-    for signal in ["INT", "TERM"] {
+    for (signal, status) in [("INT", 130), ("TERM", 143)] {
         let part = folder.path().join(signal);
         // A busy machine may need longer to finish its first replicate.
         let stopped = (0..8).find_map(|attempt| {
@@ -84,7 +84,7 @@ fn an_interrupted_study_keeps_the_replicates_that_finished() {
         });
         let (stopped, kept) = (stopped.unwrap(), json("", &["merge", part.to_str().unwrap()]));
         let count = kept["rows"][0]["replicates"].to_string();
-        assert_eq!(stopped.status.code(), Some(130));
+        assert_eq!(stopped.status.code(), Some(status));
         assert!(String::from_utf8_lossy(&stopped.stderr).contains(&format!("--first-replicate {count} ")));
         assert_eq!(kept, json("", &[&study[..], &[&count]].concat()));
     }

@@ -57,6 +57,10 @@ fn names_stay_text_in_pictures_and_on_the_terminal() {
             !answer(&data, &[arguments, &["--plot", path.to_str().unwrap()]].concat())
                 .contains(['\u{1b}', '\u{202e}'])
         );
+        let printed = answer(&data, &[arguments, &["--json"]].concat());
+        assert!(
+            !printed.contains('\u{202e}') && json(&data, arguments)["model"].as_str().unwrap().contains(name)
+        );
         let svg = std::fs::read_to_string(&path).unwrap();
         assert!(
             svg.contains("&lt;b&gt;&amp;&apos;q&apos;") && !svg.contains("<b>") && !svg.contains("NaN"),

@@ -169,6 +169,7 @@ impl Reading {
             unnamed,
             missing: self.missing.clone(),
             not_missing: self.not_missing.clone(),
+            is_from_sampler: false,
             memory: Memory { gib: self.memory },
         }
     }

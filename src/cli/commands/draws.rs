@@ -62,11 +62,12 @@ pub fn draws(arguments: &Draws, output: Output) -> Result<(), Failure> {
 
 /// The statistics `names` in one file of draws, and then any log weights. Also the file's name.
 fn read_chain(path: &Path, names: &[String], format: &Format) -> Result<(Table<'static>, String), Failure> {
-    let input = Input::open(path, format, &[])?;
+    let format = Format { is_from_sampler: true, ..format.clone() };
+    let input = Input::open(path, &format, &[])?;
     let file = input.name.clone();
     let columns = samplers::columns(&input.header().names, names);
     let columns = columns.map_err(|error| Failure::File { file: file.clone(), error })?;
-    Ok((input.read(&requests(&columns), samplers::after_warm_up)?, file))
+    Ok((input.read(|reader| samplers::after_warm_up(reader.read(&requests(&columns))?))?, file))
 }
 
 fn requests(names: &[String]) -> Vec<Request> {

@@ -3,6 +3,7 @@
 use std::io::{BufReader, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -10,6 +11,7 @@ use pncrit::formula::Simulation;
 use pncrit::formula::wording::printable;
 use pncrit::simulation::{MAX_REPLICATES, Replicates, Study};
 use serde::{Deserialize, Serialize};
+use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::cli::arguments::{Merge, ModelArguments, Simulate, StudyFiles};
 use crate::cli::output::{Output, Progress};
@@ -27,8 +29,8 @@ const CHECKPOINT_TIME: Duration = Duration::from_secs(5);
 /// Work lasts at least this many times as long as setting up a range, or as writing a checkpoint.
 const WORK_PER_OVERHEAD: u32 = 20;
 
-/// The status that a shell gives a command which was interrupted.
-const INTERRUPTED: i32 = 130;
+/// How often to look whether a signal has come.
+const SIGNAL_TIME: Duration = Duration::from_millis(50);
 
 /// What `--save` writes.
 #[derive(Clone, Serialize, Deserialize)]
@@ -88,7 +90,8 @@ impl Finished {
         destination::write(&self.path, || text)
     }
 
-    fn save_and_exit(&self) -> ! {
+    /// Ends with the status that a shell gives a command which this `signal` has killed.
+    fn save_and_exit(&self, signal: usize) -> ! {
         let Range { start, end } = self.range;
         let message = match self.save() {
             Err(failure) => failure.to_string(),
@@ -99,7 +102,7 @@ impl Finished {
             ),
         };
         let _ = writeln!(std::io::stderr(), "interrupted: {}", printable(&message));
-        std::process::exit(INTERRUPTED)
+        std::process::exit(128 + signal as i32)
     }
 }
 
@@ -112,10 +115,16 @@ fn run_and_save(
 ) -> Result<(Part, Result<(), Failure>), Failure> {
     let shared =
         Arc::new(Mutex::new(Finished { part: None, range: whole.start..whole.start, path: path.clone() }));
-    let watched = Arc::clone(&shared);
-    let on_signal = move || watched.lock().unwrap_or_else(PoisonError::into_inner).save_and_exit();
-    // Without a handler, the checkpoints remain.
-    let _ = ctrlc::set_handler(on_signal);
+    let (watched, caught) = (Arc::clone(&shared), Arc::new(AtomicUsize::new(0)));
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_usize(signal, Arc::clone(&caught), signal as usize)?;
+    }
+    std::thread::spawn(move || {
+        while caught.load(Ordering::Relaxed) == 0 {
+            std::thread::sleep(SIGNAL_TIME);
+        }
+        watched.lock().unwrap_or_else(PoisonError::into_inner).save_and_exit(caught.load(Ordering::Relaxed))
+    });
 
     let (mut start, mut length, mut target) = (whole.start, 1, None);
     let mut next_checkpoint = Instant::now() + CHECKPOINT_TIME;

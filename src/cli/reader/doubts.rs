@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use pncrit::formula::wording::quoted;
-use pncrit::formula::{Column, Factor, Numbering, Table};
+use pncrit::formula::{Factor, Numbering};
 use unicode_normalization::UnicodeNormalization;
 
 use super::ReadError;
@@ -18,18 +18,12 @@ const MANY_LEVELS: usize = 1_000;
 /// A spelling this many times rarer than its lookalike is taken for a slip.
 const SLIP_RATIO: usize = 4;
 
-/// Refuses, or warns of, a factor that the user may not have meant. `column` is in quotes.
-pub fn of_factor(factor: &Factor, column: &str, numbering: &Numbering) -> Result<Option<String>, ReadError> {
-    let (levels, counts) = (&factor.levels, factor.counts());
+/// Refuses, or warns of, a factor that the user may not have meant.
+pub fn of_factor(factor: &Factor, name: &str, numbering: &Numbering) -> Result<Option<String>, ReadError> {
+    let (levels, counts, column) = (&factor.levels, factor.counts(), quoted(name));
     let line = |level: usize| numbering.of(factor.first_row(level)).number();
-    let refusal = |level: usize, reason: String| {
-        Err(ReadError::Cell {
-            line: line(level),
-            column: column.into(),
-            cell: quoted(&levels[level]),
-            reason,
-        })
-    };
+    let refusal =
+        |level: usize, reason: &str| Err(ReadError::cell(name, &levels[level], line(level), reason));
     // Levels such as `12.5 kg`, `$5`, `(3.2)` or `2024-01-31`.
     let is_decorated = |text: &&String| {
         let body = text.trim_start_matches(['$', '€', '£', '¥', '(', '<', '>', '-', '+', '~', ' ']);
@@ -45,11 +39,9 @@ pub fn of_factor(factor: &Factor, column: &str, numbering: &Numbering) -> Result
         && let Some(example) = levels.iter().position(|text| is_decorated(&text) && !is_number(text))
     {
         if levels.len() > FEW_LEVELS && 2 * levels.len() > factor.codes.len() {
-            let advice = "Write them as plain numbers, or put the column in factor() if each is a category";
-            return refusal(
-                example,
-                format!("is one of many dates, or numbers with units or other marks. {advice}"),
-            );
+            let reason = "is one of many dates, or numbers with units or other marks. Write them as plain \
+                          numbers, or put the column in factor() if each is a category";
+            return refusal(example, reason);
         }
         let (cell, levels) = (quoted(&levels[example]), levels.len());
         return Ok(Some(format!(
@@ -69,7 +61,7 @@ pub fn of_factor(factor: &Factor, column: &str, numbering: &Numbering) -> Result
     let (cell, usual) = (quoted(&levels[rare]), quoted(&levels[common]));
     if counts[rare] * SLIP_RATIO <= counts[common] {
         let advice = "Mend the cell, or put the column in factor() to keep the two apart";
-        return refusal(rare, format!("looks like another spelling of {usual}. {advice}"));
+        return refusal(rare, &format!("looks like another spelling of {usual}. {advice}"));
     }
     Ok(Some(format!(
         "Column {column} has both {usual} and {cell} (line {}), which are separate levels.",
@@ -100,18 +92,4 @@ pub fn of_numbers(numbers: &[f64], column: &str) -> Option<String> {
         "Column {column} has {code} in {} rows, far from its other values. If it marks a missing value, use --missing {code}.",
         count(code)
     ))
-}
-
-/// Warns if every numeric column ends in the sum of its other values. In a short table that may be chance.
-pub fn unlabelled_total(table: &Table) -> Option<String> {
-    let last = table.rows().checked_sub(1).filter(|&last| last >= 10)?;
-    let is_summed = |name: &str| {
-        let Column::Numbers(numbers) = table.column(name)? else { return None };
-        let sum: f64 = numbers[..last].iter().filter(|number| !number.is_nan()).sum();
-        Some(sum.abs() > 1.0 && (sum - numbers[last]).abs() <= 1e-4 * sum.abs())
-    };
-    let mut numeric = table.names().into_iter().filter_map(is_summed);
-    let line = table.numbering.of(last).number();
-    (numeric.next()? && numeric.all(|is_summed| is_summed))
-        .then(|| format!("Line {line} equals the sum of the rows above; remove it if it is a total."))
 }

@@ -1,5 +1,6 @@
 //! Why a file is refused. Names and cells in these fields are already quoted.
 
+use pncrit::formula::wording::quoted;
 use pncrit::formula::{OverMemory, TableError};
 
 use crate::cli::limits;
@@ -16,8 +17,6 @@ pub enum ReadError {
          or write.csv({r}(FILE), \"data.csv\") in R"
     )]
     Foreign { name: &'static str, python: &'static str, r: &'static str },
-    #[error("{0}")]
-    Workbook(String),
     #[error("the file is empty")]
     Empty,
     #[error("the file has a header but no rows of data")]
@@ -34,9 +33,9 @@ pub enum ReadError {
          (one column with decimal commas needs --delimiter ';')"
     )]
     Ragged { line: u64, found: String, expected: String, text: String },
-    /// The header can be read in two ways, or lacks a column because of how it was read.
+    /// The sheet, the header or the kind of draws is not what it must be, or is unclear.
     #[error("{0}")]
-    Header(String),
+    Layout(String),
     /// One cell is refused, for this `reason`.
     #[error("line {line}: {cell} in column {column} {reason}")]
     Cell { line: u64, column: String, cell: String, reason: String },
@@ -45,11 +44,14 @@ pub enum ReadError {
         limits::LEVELS
     )]
     TooManyLevels { column: String },
-    /// A sampler's file does not hold draws from the model.
-    #[error("{0}")]
-    Draws(String),
     #[error(transparent)]
     Table(#[from] TableError),
     #[error(transparent)]
     Memory(#[from] OverMemory),
+}
+
+impl ReadError {
+    pub(super) fn cell(column: &str, text: &str, line: u64, reason: &str) -> Self {
+        Self::Cell { line, column: quoted(column), cell: quoted(text), reason: reason.into() }
+    }
 }

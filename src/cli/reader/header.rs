@@ -23,9 +23,9 @@ pub struct Header {
     /// One for each column. Row names and other unnamed columns have an empty one.
     pub names: Vec<String>,
     /// The row that gave the names, if any did.
-    pub(super) record: Option<Record>,
-    /// The number of the file's records that precede the data.
-    pub(super) body: usize,
+    record: Option<Record>,
+    /// The line on which the data may start.
+    pub(super) body: u64,
     /// Whether some column is numeric, so that a row of the names cannot be data.
     pub(super) heads_numbers: bool,
 }
@@ -39,25 +39,19 @@ impl Header {
         format: &Format,
         warnings: &mut Vec<String>,
     ) -> Result<Self, ReadError> {
-        let width = commonest(rows.iter().filter(|row| !row.is_remark(0)).map(Record::width));
-        let width =
-            width.or(rows.iter().rfind(|row| !row.is_blank()).map(Record::width)).ok_or(ReadError::Empty)?;
-        let top = rows.iter().position(|row| !row.is_blank()).unwrap_or(0);
+        let top = rows.iter().position(|row| !row.is_blank()).ok_or(ReadError::Empty)?;
+        let widths = rows.iter().filter(|row| !row.is_remark(0)).map(Record::width);
+        let width = commonest(widths).or(rows.last().map(Record::width)).unwrap_or(1);
         let candidates = if format.skip.is_some() { &rows[..=top] } else { rows };
         let stated = format.header.or(format.header_rows.map(|_| true));
         let is_sought = !wanted.is_empty() && stated != Some(false);
-        let is_absent = |names: &[String], name| {
-            matches!(find_column(names, name), Err(TableError::UnknownColumn { .. }))
-        };
-        let names_all = |row: &Record| {
-            let names = names_in(row, wanted);
-            !row.is_remark(width) && !wanted.iter().any(|name| is_absent(&names, name))
-        };
+        let names_all =
+            |row: &Record| !row.is_remark(width) && absent(&names_in(row, wanted), wanted).is_none();
         let named = candidates.iter().position(|row| is_sought && names_all(row));
         let start = named.or_else(|| first_full_row(candidates, width)).unwrap_or(top);
         let (first, line) = (&rows[start], rows[start].line);
-        let below =
-            Vec::from_iter(rows[start + 1..].iter().filter(|row| !row.is_remark(width) && !row.is_blank()));
+        let is_row = |row: &&Record| !row.is_remark(width) && !row.is_blank();
+        let below = Vec::from_iter(rows[start + 1..].iter().filter(is_row));
         let is_like_data = |row: &&Record| row.width() == width && !row.is_remark(0) && row.has_number();
         let skipped = |row: &Record| format!("Line {} is above the header and was skipped.", row.line);
         warnings.extend(rows[..start].iter().filter(is_like_data).map(skipped));
@@ -72,66 +66,75 @@ impl Header {
         // pandas numbers its columns from 0, after an unnamed one for the index.
         let mut numbered = first.texts().skip_while(String::is_empty).enumerate();
         if stated.is_none() && named.is_none() && numbered.all(|(at, text)| text == at.to_string()) {
-            let advice =
-                "may be data, or the names that pandas gives; say which with --no-header or --header";
-            return Err(ReadError::Header(format!("line {line} counts from 0, and {advice}")));
+            let advice = "as pandas names columns; use --header if it is names, or --no-header if it is data";
+            return Err(ReadError::Layout(format!("line {line} counts from 0, {advice}")));
         }
         // A row without numbers is a header, unless the user counts columns and the row is like the rest.
         let by_position = !wanted.is_empty() && wanted.iter().all(|name| is_positional(name));
-        let has_names =
-            stated.unwrap_or(named.is_some() || (!first.has_number() && (!by_position || heads_numbers)));
+        let is_like_names = !first.has_number() && (!by_position || heads_numbers);
         let names = (1..=first.width()).map(|number| format!("V{number}")).collect();
-        let mut header = Self { names, record: None, body: start, heads_numbers };
-        if has_names {
-            let mut names = names_in(first, wanted);
+        let mut header = Self { names, record: None, body: line, heads_numbers };
+        if stated.unwrap_or(named.is_some() || is_like_names) {
+            (header.names, header.record) = (names_in(first, wanted), Some(first.clone()));
             match format.unnamed.map_or_else(|| unnamed_column(first, &below), |side| Ok(Some(side)))? {
-                Some(Side::First) => names.insert(0, String::new()),
-                Some(Side::Last) => names.push(String::new()),
+                Some(Side::First) => header.names.insert(0, String::new()),
+                Some(Side::Last) => header.names.push(String::new()),
                 None => {}
             }
-            let extra = match format.header_rows {
-                Some(count) => count - 1,
-                None => refuse_further_headers(first, &below, &numeric, format).map(|()| 0)?,
-            };
-            let last = below[..extra.min(below.len())].last().map_or(line, |row| row.line);
-            let body = rows.partition_point(|row| row.line <= last);
-            header = Self { names, record: Some(first.clone()), body, heads_numbers };
+            let taken = format.header_rows.map_or_else(|| header.rows_taken(&below, &numeric, format), Ok)?;
+            header.body = below.iter().take(taken - 1).next_back().map_or(line, |row| row.line) + 1;
         }
-        match wanted.iter().find(|name| is_absent(&header.names, name)) {
-            Some(name) if let Some(advice) = header.advice(name).or_else(|| warnings.first().cloned()) => {
-                let columns = list(header.names.iter().map(|name| quoted(name)));
-                Err(ReadError::Header(format!(
-                    "there is no column {}, only {columns}. {advice}",
-                    quoted(name)
-                )))
-            }
-            _ => Ok(header),
-        }
+        let Some(name) = absent(&header.names, wanted) else { return Ok(header) };
+        let advice = match &header.names[..] {
+            [only] if only.contains(' ') => "If spaces separate the cells, use --delimiter space",
+            _ if header.record.is_none() => "The file seems to have no header; if it has, use --header",
+            _ if is_positional(name) => "If those are data, use --no-header",
+            _ if let Some(warning) = warnings.first() => warning,
+            // The library points at the name in its formula.
+            _ => return Ok(header),
+        };
+        let (name, columns) = (quoted(name), list(header.names.iter().map(|name| quoted(name))));
+        Err(ReadError::Layout(format!("there is no column {name}, only {columns}. {advice}")))
     }
 
-    /// The option that may be missing, where a column is.
-    fn advice(&self, name: &str) -> Option<String> {
-        match (&self.names[..], &self.record) {
-            ([only], _) if only.contains(' ') => {
-                Some("If spaces separate the cells, use --delimiter space".into())
-            }
-            (_, None) => Some("The file seems to have no header; if it has, use --header".into()),
-            (_, Some(Record { line, .. })) => {
-                is_positional(name).then(|| format!("If line {line} is no header, use --no-header"))
-            }
-        }
+    /// Files that were joined end to end repeat their header, each with any byte-order mark.
+    pub(super) fn is_repeated_by(&self, row: &Record) -> bool {
+        self.record.as_ref().is_some_and(|it| it.bytes == row.bytes.trim_prefix("\u{feff}".as_bytes()))
     }
+
+    /// 1, unless a survey tool seems to have put questions and codes under the names. Such a row has
+    /// words of its own in the `numeric` columns, or one of the tools' marks.
+    fn rows_taken(&self, below: &[&Record], numeric: &[usize], format: &Format) -> Result<usize, ReadError> {
+        let is_further = |row: &&Record| {
+            let is_rare = |at: usize| below.iter().filter(|it| it.cell(at) == row.cell(at)).count() == 1;
+            let is_own = |&at: &usize| {
+                is_word(&row.text(at)) && !format.missing.contains(&row.text(at)) && is_rare(at)
+            };
+            row.texts().any(|text| text.starts_with("{\"ImportId\"") || text == "Open-Ended Response")
+                || (numeric.iter().any(is_own) && !self.is_repeated_by(row) && !row.cells().any(is_label))
+        };
+        let leading =
+            below.iter().take(2).take_while(|row| !numeric.iter().any(|&at| is_number(&row.text(at))));
+        let Some(last) = below[..leading.count()].iter().rposition(is_further) else { return Ok(1) };
+        let (line, text, rows) = (below[0].line, quoted(&below[0].start()), last + 2);
+        Err(ReadError::Layout(format!(
+            "line {line} looks like more of the header: {text}. Keep only the names with --header-rows {rows}, \
+             or use --header-rows 1 if it is data"
+        )))
+    }
+}
+
+/// The first of the `wanted` that is not among the `names`.
+fn absent<'w>(names: &[String], wanted: &[&'w str]) -> Option<&'w str> {
+    wanted.iter().copied().find(|it| matches!(find_column(names, it), Err(TableError::UnknownColumn { .. })))
 }
 
 /// A row's cells as names. NumPy puts `# ` before the first, which keeps it only if it is `wanted` so.
 fn names_in(row: &Record, wanted: &[&str]) -> Vec<String> {
-    let mut names: Vec<String> = row.texts().collect();
-    if let Some(first) =
-        names.first_mut().filter(|first| !wanted.iter().any(|it| it.eq_ignore_ascii_case(first)))
-    {
-        *first = first.trim_prefix("# ").trim_start().to_owned();
-    }
-    names
+    let is_wanted = |name: &str| wanted.iter().any(|it| it.eq_ignore_ascii_case(name));
+    let first =
+        Some(row.text(0)).map(|it| if is_wanted(&it) { it } else { it.trim_prefix("# ").trim().into() });
+    first.into_iter().chain(row.texts().skip(1)).collect()
 }
 
 /// The value that occurs most often, and the largest of several such.
@@ -168,56 +171,20 @@ fn is_word(text: &str) -> bool {
 /// R's `write.table` gives its row names no name, and quotes them or counts them from 1. Under any
 /// other header that is one name short, the column without one may as well be the last.
 fn unnamed_column(header: &Record, below: &[&Record]) -> Result<Option<Side>, ReadError> {
-    let names = header.width();
-    if !below.iter().all(|row| row.width() == names + 1) || below.iter().all(|row| row.text(names).is_empty())
-    {
+    let (names, cells) = (header.width(), header.width() + 1);
+    if below.iter().any(|row| row.width() != cells) || below.iter().all(|row| row.text(names).is_empty()) {
         return Ok(None);
     }
-    let firsts = Vec::from_iter(below.iter().map(|row| row.text(0)));
+    let are_distinct = BTreeSet::from_iter(below.iter().map(|row| row.cell(0))).len() == below.len();
     let are_quoted = header.starts_with_quote && below.iter().all(|row| row.starts_with_quote);
-    let names_a_counter =
-        ["id", "index", "no", "nr", "obs", "row"].contains(&&*header.text(0).to_lowercase());
-    let are_counted =
-        firsts.iter().zip(1..).all(|(text, number)| *text == format!("{number}")) && !names_a_counter;
-    if (are_quoted && BTreeSet::from_iter(&firsts).len() == firsts.len()) || (are_counted && names > 1) {
+    let are_counted = below.iter().zip(1..).all(|(row, number)| row.text(0) == format!("{number}"));
+    let is_named = ["id", "index", "no", "nr", "obs", "row"].contains(&&*header.text(0).to_lowercase());
+    if (are_quoted && are_distinct) || (are_counted && !is_named && names > 1) {
         return Ok(Some(Side::First));
     }
-    Err(ReadError::Header(format!(
-        "line {} has {} cells, which is one more than the header. Say which column has no name with --unnamed first \
-         or --unnamed last (one column with decimal commas needs --delimiter ';')",
-        below[0].line,
-        names + 1
-    )))
-}
-
-/// Survey tools put the questions and their codes under the names. Such a row has words of its own in
-/// the `numeric` columns, or one of the tools' marks.
-fn refuse_further_headers(
-    header: &Record,
-    below: &[&Record],
-    numeric: &[usize],
-    format: &Format,
-) -> Result<(), ReadError> {
-    let is_further = |row: &&Record| {
-        let is_own = |&at: &usize| {
-            let text = row.text(at);
-            is_word(&text)
-                && !format.missing.contains(&text)
-                && below.iter().filter(|it| it.text(at) == text).count() == 1
-        };
-        let has_no_number = numeric.iter().all(|&at| !is_number(&row.text(at)));
-        let is_other = row.bytes == header.bytes || row.texts().any(|text| is_label(text.as_bytes()));
-        row.texts().any(|text| text.starts_with("{\"ImportId\"") || text == "Open-Ended Response")
-            || (has_no_number && !is_other && numeric.iter().any(is_own))
-    };
-    let leading = below.iter().take(2).take_while(|row| numeric.iter().all(|&at| !is_number(&row.text(at))));
-    let Some((last, _)) = leading.enumerate().filter(|(_, row)| is_further(row)).last() else {
-        return Ok(());
-    };
-    Err(ReadError::Header(format!(
-        "line {} looks like more of the header: {}. Keep only the names with --header-rows {}, or use --header-rows 1 if it is data",
-        below[0].line,
-        quoted(&String::from_utf8_lossy(&below[0].bytes)),
-        last + 2
+    Err(ReadError::Layout(format!(
+        "line {} has {cells} cells, which is one more than the header. Say which column has no name with \
+         --unnamed first or --unnamed last (one column with decimal commas needs --delimiter ';')",
+        below[0].line
     )))
 }

@@ -24,12 +24,11 @@ use column::{ColumnBuilder, Context};
 pub use error::ReadError;
 pub use header::{Header, Side};
 pub use number::Decimal;
-use pncrit::formula::wording::{count, quoted};
-use pncrit::formula::{Memory, Place, Request, Table, find_column};
+use pncrit::formula::wording::count;
+use pncrit::formula::{Memory, Numbering, Place, Request, Table, find_column};
 use rayon::prelude::*;
 use records::{Record, Records};
 pub use rows::Aside;
-use rows::{Batch, Rows};
 
 /// The rows, remarks apart, from which the header and the decimal mark are judged.
 const SAMPLE_ROWS: usize = 40;
@@ -57,27 +56,31 @@ pub struct Format {
     /// Further markers of a missing value, and usual ones that are values here.
     pub missing: Vec<String>,
     pub not_missing: Vec<String>,
+    /// Whether the file holds a sampler's draws.
+    pub is_from_sampler: bool,
     pub memory: Memory,
 }
 
-/// A file whose header has been found and whose rows are yet to be read.
+/// A file whose header has been found, and what has been learnt of the rows read so far.
 pub struct Reader<'a> {
     pub header: Header,
-    context: Context<'a>,
-    rows: Rows,
-}
-
-/// The rows of a file, missing values and all, and its other lines.
-pub struct Contents {
-    pub table: Table<'static>,
-    pub asides: Vec<Aside>,
+    format: &'a Format,
+    /// The first records, which were read to find the header, and then the rest.
+    sample: std::vec::IntoIter<Record>,
+    rest: Records,
+    rows: usize,
+    /// The cells that may mark their rows as totals.
+    labels: Vec<totals::Label>,
+    table: Table<'static>,
+    asides: Vec<Aside>,
 }
 
 impl<'a> Reader<'a> {
     /// Reads as far as the header, which is expected to have the names `wanted`.
     pub fn open(input: Box<dyn Read + Send>, format: &'a Format, wanted: &[&str]) -> Result<Self, ReadError> {
-        let mut warnings = Vec::new();
-        let (input, is_sheet) = unpack::unpack(input, format, &mut warnings)?;
+        let mut table = Table::new();
+        table.numbering = Numbering::lines();
+        let (input, is_sheet) = unpack::unpack(input, format, &mut table.warnings)?;
         let encoding = if is_sheet { Some(encoding_rs::UTF_8) } else { format.encoding };
         let mut text = decode::Decoded::new(input, encoding)?;
         let skipped = text.skip_lines(format.skip.unwrap_or(0))?;
@@ -93,67 +96,55 @@ impl<'a> Reader<'a> {
             sample.push(std::mem::take(&mut record));
             format.memory.admit(sample.iter().map(Record::held).sum(), || "the first rows".into())?;
         }
-        let header = Header::find(&sample, wanted, format, &mut warnings)?;
-        let context = Context::new(format, delimiter, &sample[header.body..]);
-        Ok(Self { rows: Rows::new(&header, delimiter, sample, rest, warnings), header, context })
+        let header = Header::find(&sample, wanted, format, &mut table.warnings)?;
+        let (sample, labels, asides) = (sample.into_iter(), Vec::new(), Vec::new());
+        Ok(Self { header, format, sample, rest, rows: 0, labels, table, asides })
     }
 
-    /// Reads the requested columns.
-    pub fn read(self, requests: &[Request]) -> Result<Contents, ReadError> {
-        let Self { header, context, mut rows } = self;
-        let positions = requests.iter().map(|request| find_column(&header.names, &request.name));
-        let positions = positions.collect::<Result<Vec<_>, _>>()?;
-        let mut columns =
-            Vec::from_iter(requests.iter().map(|request| ColumnBuilder::new(request, &context)));
+    /// The complete rows of the requested columns. The warnings name every other record below the header.
+    pub fn table(self, requests: &[Request]) -> Result<Table<'static>, ReadError> {
+        let body = self.header.body;
+        let (mut table, asides) = self.read(requests)?;
+        for (noun, is_comment) in [("repeated header", false), ("comment", true)] {
+            let found = asides.iter().filter(|it| it.line >= body && it.comment.is_some() == is_comment);
+            table.warnings.extend(left_out(noun, found.map(|it| Place::Line(it.line)).collect()));
+        }
+        Ok(table.complete()?)
+    }
+
+    /// The requested columns, missing values and all, and the lines that are not data.
+    pub fn read(mut self, requests: &[Request]) -> Result<(Table<'static>, Vec<Aside>), ReadError> {
+        let context = Context::new(self.format, self.rest.delimiter, self.sample.as_slice());
+        let column = |it| Ok(ColumnBuilder::new(it, find_column(&self.header.names, &it.name)?, &context));
+        let mut columns = requests.iter().map(column).collect::<Result<Vec<_>, ReadError>>()?;
 
         // One batch is split while the one before is parsed. A small file starts no threads.
-        let (mut batch, mut next) = (Batch::default(), Batch::default());
-        let mut has_more = rows.fill(&mut batch, &header, &positions)?;
+        let (mut batch, mut next) = (Vec::new(), Vec::new());
+        let mut has_more = self.fill(&mut batch)?;
         loop {
-            let held = rows.held() + columns.iter().map(|column| column.held(rows.count)).sum::<f64>();
-            context
-                .format
-                .memory
-                .admit(held, || format!("{} rows of {} columns", rows.count, requests.len()))?;
-            let parse = |(at, column): (usize, &mut ColumnBuilder)| column.extend(batch.column(at)).err();
+            let (rows, notes) = (self.rows, 16 * (self.asides.len() + self.labels.len()));
+            let held = notes + columns.iter().map(|column| column.held(rows)).sum::<usize>();
+            self.format.memory.admit(held as f64, || format!("{rows} rows of {} columns", requests.len()))?;
+            let parse = |column: &mut ColumnBuilder| column.extend(&batch).err();
             if !has_more {
-                columns.iter_mut().enumerate().find_map(parse).map_or(Ok(()), Err)?;
+                columns.iter_mut().find_map(parse).map_or(Ok(()), Err)?;
                 break;
             }
-            let parse_all = || columns.par_iter_mut().enumerate().find_map_first(parse);
-            let (filled, error) = rayon::join(|| rows.fill(&mut next, &header, &positions), parse_all);
+            let parse_all = || columns.par_iter_mut().find_map_first(parse);
+            let (filled, error) = rayon::join(|| self.fill(&mut next), parse_all);
             has_more = error.map_or(filled, Err)?;
             std::mem::swap(&mut batch, &mut next);
         }
-        (rows.count > 0).ok_or(ReadError::NoRows)?;
+        (self.rows > 0).ok_or(ReadError::NoRows)?;
 
-        let mut table = Table::new();
-        let kept = totals::rows_to_keep(&mut rows, &columns, &positions)?;
-        (table.numbering, table.warnings) = (rows.numbering, rows.warnings);
+        let mut table = self.table;
         for (column, request) in columns.into_iter().zip(requests) {
-            let values = column.finish(&kept, &table.numbering, &mut table.warnings)?;
+            let values = column.finish(&table.numbering, &mut table.warnings)?;
             table = table.with(&request.name, values);
         }
-        if !kept.is_empty() {
-            table.retain(&kept);
-        }
-        table.warnings.extend(doubts::unlabelled_total(&table));
-        let unused = |marker| format!("--missing {} matches no cell of the columns used.", quoted(marker));
-        table.warnings.extend(context.unused_markers().map(unused));
-        Ok(Contents { table, asides: rows.asides })
-    }
-}
-
-impl Contents {
-    /// The rows with no missing value. The warnings name every other record below the header.
-    pub fn into_complete_rows(self) -> Result<Table<'static>, ReadError> {
-        let Self { mut table, asides } = self;
-        for (noun, is_comment) in [("repeated header", false), ("comment", true)] {
-            let found = asides.iter().filter(|it| it.is_in_table && it.comment.is_some() == is_comment);
-            let lines = Vec::from_iter(found.map(|aside| Place::Line(aside.line)));
-            table.warnings.extend(left_out(noun, lines));
-        }
-        Ok(table.complete()?)
+        totals::leave_out(&mut table, &self.labels, &self.header.names)?;
+        table.warnings.extend(context.unused_markers());
+        Ok((table, self.asides))
     }
 }
 

@@ -39,15 +39,10 @@ impl Decimal {
         let digits = match self {
             Self::Point => cell,
             Self::Comma => {
-                let swapped = swapped.get_mut(..cell.len())?;
-                for (target, &byte) in swapped.iter_mut().zip(cell) {
-                    *target = match byte {
-                        b',' => b'.',
-                        b'.' => b',',
-                        other => other,
-                    };
-                }
-                swapped
+                // The two marks differ in one bit.
+                let swap = |byte: u8| if byte | 2 == b'.' { byte ^ 2 } else { byte };
+                swapped.iter_mut().zip(cell).for_each(|(target, &byte)| *target = swap(byte));
+                swapped.get(..cell.len())?
             }
         };
         // Signs come in no order, so a branch on them would be mispredicted half the time.
@@ -85,41 +80,15 @@ impl Decimal {
     }
 }
 
-/// What some cells say about their decimal mark.
-#[derive(Debug, Default)]
-pub struct Evidence {
-    point: usize,
-    comma: usize,
-    /// Whether some number has no mark at all.
-    pub has_integers: bool,
-    /// The position of the first cell, such as `1,234`, whose value depends on the mark.
-    pub first_ambiguous: Option<usize>,
+/// How many cells fit only a decimal point, and how many only a decimal comma.
+pub fn count_marks<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> (usize, usize) {
+    let fits = texts.into_iter().map(|text| readings(text.as_ref()).map(|value| value.is_some()));
+    fits.fold((0, 0), |(points, commas), [a, b]| {
+        (points + usize::from(a && !b), commas + usize::from(b && !a))
+    })
 }
 
-impl Evidence {
-    /// Weighs cleaned cells.
-    pub fn of<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> Self {
-        let mut evidence = Self::default();
-        for (at, text) in texts.into_iter().enumerate() {
-            match (Decimal::Point.parse(text.as_ref()), Decimal::Comma.parse(text.as_ref())) {
-                (Some(_), None) => evidence.point += 1,
-                (None, Some(_)) => evidence.comma += 1,
-                (Some(a), Some(b)) if a == b => evidence.has_integers = true,
-                (Some(_), Some(_)) => _ = evidence.first_ambiguous.get_or_insert(at),
-                (None, None) => {}
-            }
-        }
-        evidence
-    }
-
-    /// The mark that most of the telling cells have.
-    pub fn majority(&self) -> Option<Decimal> {
-        let mark = if self.comma > self.point { Decimal::Comma } else { Decimal::Point };
-        (self.point + self.comma > 0).then_some(mark)
-    }
-
-    /// The mark that all of the telling cells have.
-    pub fn unanimous(&self) -> Option<Decimal> {
-        self.majority().filter(|_| self.point == 0 || self.comma == 0)
-    }
+/// A cell's value under a decimal point, and under a decimal comma.
+pub fn readings(text: &str) -> [Option<f64>; 2] {
+    [Decimal::Point, Decimal::Comma].map(|mark| mark.parse(text))
 }

@@ -1,7 +1,5 @@
 //! Splits decoded text into rows of cells, each with its line number.
 
-use std::ops::Range;
-
 use csv_core::ReadFieldResult;
 use pncrit::formula::Memory;
 use unicode_normalization::UnicodeNormalization;
@@ -42,16 +40,20 @@ impl Record {
         self.ends.len()
     }
 
-    /// Where in `bytes` a cell is.
+    /// A cell as it stands, which is empty past the end of the row.
     #[inline]
-    pub fn range(&self, position: usize) -> Range<usize> {
-        position.checked_sub(1).map_or(0, |before| self.ends[before] + 1)..self.ends[position]
+    pub fn cell(&self, position: usize) -> &[u8] {
+        let Some(&end) = self.ends.get(position) else { return &[] };
+        &self.bytes[position.checked_sub(1).map_or(0, |before| self.ends[before] + 1)..end]
     }
 
-    /// The cells as they stand.
-    #[inline]
     pub fn cells(&self) -> impl Iterator<Item = &[u8]> {
-        self.ends.iter().scan(0, |start, &end| Some(&self.bytes[std::mem::replace(start, end + 1)..end]))
+        (0..self.width()).map(|position| self.cell(position))
+    }
+
+    /// As much of it as a message or a setting needs.
+    pub fn start(&self) -> String {
+        String::from_utf8_lossy(&self.bytes[..self.bytes.len().min(80)]).into_owned()
     }
 
     /// The numbers of eight bytes that it takes, with the copies that are made of it.
@@ -59,14 +61,12 @@ impl Record {
         self.bytes.len() as f64 / 2.0 + 8.0 * self.ends.len() as f64
     }
 
-    /// A cleaned cell, which is empty past the end of the row.
     pub fn text(&self, position: usize) -> String {
-        if position < self.width() { clean(&self.bytes[self.range(position)]) } else { String::new() }
+        clean(self.cell(position))
     }
 
-    /// The cleaned cells.
     pub fn texts(&self) -> impl Iterator<Item = String> {
-        (0..self.width()).map(|position| self.text(position))
+        self.cells().map(clean)
     }
 
     pub fn has_number(&self) -> bool {
@@ -90,12 +90,9 @@ impl Record {
 
     /// Makes each run of spaces one delimiter.
     fn close_up(&mut self) {
-        let spaced =
-            Self { bytes: std::mem::take(&mut self.bytes), ends: std::mem::take(&mut self.ends), ..*self };
-        for range in
-            (0..spaced.width()).map(|position| spaced.range(position)).filter(|range| !range.is_empty())
-        {
-            self.bytes.extend_from_slice(&spaced.bytes[range]);
+        let spaced = std::mem::replace(self, Self { bytes: Vec::new(), ends: Vec::new(), ..*self });
+        for cell in spaced.cells().filter(|cell| !cell.is_empty()) {
+            self.bytes.extend_from_slice(cell);
             // NumPy's `# ` belongs to the first name.
             self.ends.extend((self.bytes != b"#").then_some(self.bytes.len()));
             self.bytes.push(b' ');
@@ -109,7 +106,7 @@ impl Record {
 pub struct Records {
     text: Decoded,
     memory: Memory,
-    delimiter: u8,
+    pub delimiter: u8,
     splitter: csv_core::Reader,
     lines_read: u64,
 }

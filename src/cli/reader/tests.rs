@@ -11,7 +11,7 @@ fn read_as(bytes: &[u8], names: &[&str], format: &Format) -> Result<Table<'stati
     let requests =
         Vec::from_iter(names.iter().map(|&name| Request { name: name.into(), ..Request::default() }));
     let bytes = Box::new(std::io::Cursor::new(bytes.to_vec()));
-    Reader::open(bytes, format, names)?.read(&requests)?.into_complete_rows()
+    Reader::open(bytes, format, names)?.table(&requests)
 }
 
 fn read(text: &str, names: &[&str]) -> Result<Table<'static>, ReadError> {

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use pncrit::formula::wording::quoted;
+use pncrit::formula::{Column, Factor, Table};
 
-use super::column::ColumnBuilder;
-use super::rows::Rows;
+use super::column::not_a_number;
 use super::{ReadError, left_out};
 
 /// A cell that may mark its row as a total.
@@ -30,61 +30,65 @@ pub fn is_label(cell: &[u8]) -> bool {
         || ["sum", "all", "overall", "summe", "gesamt"].iter().any(|word| is(Some(cell), word))
 }
 
-/// For each row, whether it is data, or nothing if all are. A label marks totals only if every row
-/// that has it is one, so that a level called `Total` stays a level.
-pub fn rows_to_keep(
-    rows: &mut Rows,
-    columns: &[ColumnBuilder],
-    positions: &[usize],
-) -> Result<Vec<bool>, ReadError> {
-    if rows.labels.is_empty() {
-        return Ok(Vec::new());
+/// Takes the totals out of `table`, whose file has this `header`. A label marks totals only if every
+/// row that has it is one, so that a level called `Total` stays a level.
+pub fn leave_out(table: &mut Table, labels: &[Label], header: &[String]) -> Result<(), ReadError> {
+    let (rows, mut numbers, mut factors) = (table.rows(), Vec::new(), Vec::new());
+    for column in table.names().into_iter().filter_map(|name| table.column(name)) {
+        match column {
+            Column::Numbers(values) => numbers.push(values),
+            Column::Levels(factor) => factors.push(factor),
+        }
     }
-    let (mut is_plain, mut by_text) = (vec![true; rows.count], BTreeMap::<_, Vec<&Label>>::new());
-    for label in &rows.labels {
-        is_plain[label.row] = false;
-        by_text.entry((label.position, &label.text)).or_default().push(label);
+    let (mut is_plain, mut by_text) = (vec![true; rows], BTreeMap::<_, Vec<usize>>::new());
+    for Label { row, position, text } in labels {
+        is_plain[*row] = false;
+        by_text.entry((*position, text)).or_default().push(*row);
     }
-    let numbers = Vec::from_iter(columns.iter().map(ColumnBuilder::as_numbers));
-    let texts = Vec::from_iter(columns.iter().zip(&numbers).filter(|it| it.1.is_none()).map(|it| it.0));
     // The most values other than zero that add up to this row's: from the block above it, the block
     // below it, or the rows that share its other categories.
     let parts_of = |total: usize| {
-        let shared = Vec::from_iter(texts.iter().filter_map(|column| column.codes_unless_label(total)));
+        let level = |it: &Factor| it.levels.get(it.codes[total] as usize).map(|it| is_label(it.as_bytes()));
+        let shared = Vec::from_iter(factors.iter().filter(|it| level(it) == Some(false)).map(|it| &it.codes));
         let is_alike = |&row: &usize| is_plain[row] && shared.iter().all(|codes| codes[row] == codes[total]);
-        let parts = |covered: &mut dyn Iterator<Item = usize>| {
-            let covered = Vec::from_iter(covered);
-            numbers.iter().flatten().filter_map(|values| summands(values, &covered, total)).max()
+        let parts = |covered: Vec<usize>| {
+            numbers.iter().filter_map(|it| summands(it, covered.iter().copied(), total)).max()
         };
-        parts(&mut (0..total).rev().take_while(|&row| is_plain[row]))
-            .max(parts(&mut (total + 1..rows.count).take_while(|&row| is_plain[row])))
-            .or_else(|| parts(&mut (0..rows.count).filter(is_alike)))
+        let above = parts((0..total).rev().take_while(|&row| is_plain[row]).collect());
+        let below = parts((total + 1..rows).take_while(|&row| is_plain[row]).collect());
+        above.max(below).or_else(|| parts((0..rows).filter(is_alike).collect()))
     };
-    let mut kept = vec![true; rows.count];
-    for ((position, text), labels) in by_text {
-        let line = rows.numbering.of(labels[0].row).number();
-        let most = labels.iter().try_fold(0, |most, label| Some(parts_of(label.row)?.max(most)));
-        if most.is_some_and(|parts| parts > 1) {
-            labels.iter().for_each(|label| kept[label.row] = false);
-        } else if let Some(at) =
-            positions.iter().position(|&it| it == position).filter(|&at| columns[at].must_be_numeric())
-        {
-            return Err(columns[at].not_a_number(text, line));
-        } else if labels.len() == 1 && [0, rows.count - 1].contains(&labels[0].row) {
-            let doubt = "but is not the sum of other rows, so it counts as data";
-            rows.warnings.push(format!("Line {line} is labelled {}, {doubt}.", quoted(text)));
+    let (mut kept, mut warnings) = (vec![true; rows], Vec::new());
+    for ((position, text), labelled) in by_text {
+        let (line, name) = (table.numbering.of(labelled[0]).number(), header.get(position));
+        if labelled.iter().try_fold(0, |most, &row| Some(parts_of(row)?.max(most))) > Some(1) {
+            labelled.iter().for_each(|&row| kept[row] = false);
+        } else if let Some(name) = name.filter(|it| matches!(table.column(it), Some(Column::Numbers(_)))) {
+            return Err(not_a_number(name, text, line));
+        } else if labelled == [0] || labelled == [rows - 1] {
+            warnings.push(format!("Line {line} says {} but is no sum, so it counts as data.", quoted(text)));
         }
     }
-    let places = (0..rows.count).filter(|&row| !kept[row]).map(|row| rows.numbering.of(row));
-    rows.warnings.extend(left_out("total", places.collect()));
-    Ok(kept)
+    // With no label, a sum may be chance, and in a short table it often is.
+    let is_sum = |all: &[f64]| all[rows - 1].abs() > 1.0 && summands(all, 0..rows - 1, rows - 1).is_some();
+    if rows > 10 && is_plain[rows - 1] && !numbers.is_empty() && numbers.iter().all(|all| is_sum(all)) {
+        let line = table.numbering.of(rows - 1).number();
+        warnings.push(format!("Line {line} equals the sum of the rows above; remove it if it is a total."));
+    }
+    table.warnings.append(&mut warnings);
+    if kept.contains(&false) {
+        let places = (0..rows).filter(|&row| !kept[row]).map(|row| table.numbering.of(row));
+        table.warnings.extend(left_out("total", places.collect()));
+        table.retain(&kept);
+    }
+    Ok(())
 }
 
 /// The number of `covered` values other than zero, if they add up to the one in row `total`. Whole
 /// numbers must do so exactly, and others to the four digits that a rounded sum keeps.
-fn summands(values: &[f64], covered: &[usize], total: usize) -> Option<usize> {
-    let parts = || covered.iter().map(|&row| values[row]).filter(|value| value.abs() > 0.0);
+fn summands(values: &[f64], covered: impl Iterator<Item = usize> + Clone, total: usize) -> Option<usize> {
+    let parts = || covered.clone().map(|row| values[row]).filter(|value| value.abs() > 0.0);
     let gap = (parts().sum::<f64>() - values[total]).abs();
     let is_rounding = gap <= 1e-4 * values[total].abs() && parts().any(|value| value.fract() != 0.0);
-    ((gap == 0.0 && !covered.is_empty()) || is_rounding).then(|| parts().count())
+    (gap == 0.0 || is_rounding).then(|| parts().count())
 }

@@ -18,7 +18,7 @@ pub fn unpack(input: Bytes, format: &Format, warnings: &mut Vec<String>) -> Resu
     let foreign = |name, python, r| Err(ReadError::Foreign { name, python, r });
     match start[..] {
         [b'P', b'K', 3, 4, ..] => Ok((Box::new(Cursor::new(sheet(input, format, warnings)?)), true)),
-        _ if format.sheet.is_some() => Err(ReadError::Workbook("--sheet needs an .xlsx workbook".into())),
+        _ if format.sheet.is_some() => Err(ReadError::Layout("--sheet needs an .xlsx workbook".into())),
         [b'P', b'A', b'R', b'1', ..b' ', ..] => foreign("a Parquet", "read_parquet", "arrow::read_parquet"),
         [b'$', b'F', b'L', b'2' | b'3', ..] => foreign("an SPSS", "read_spss", "haven::read_sav"),
         _ if matches!(start[..], [102..=115, 1 | 2, 1, ..]) || start.starts_with(b"<stata_dta>") => {
@@ -40,7 +40,7 @@ fn peek(mut input: Bytes) -> Result<(Vec<u8>, Bytes), ReadError> {
 
 fn sheet(mut input: Bytes, format: &Format, warnings: &mut Vec<String>) -> Result<String, ReadError> {
     let broken = |error: XlsxError| {
-        ReadError::Workbook(format!("this is no .xlsx workbook ({error}); unpack a .zip first"))
+        ReadError::Layout(format!("this is no .xlsx workbook ({error}); unpack a .zip first"))
     };
     let mut bytes = Vec::new();
     input.read_to_end(&mut bytes)?;
@@ -50,7 +50,7 @@ fn sheet(mut input: Bytes, format: &Format, warnings: &mut Vec<String>) -> Resul
     let numbered = || names.get(wanted.unwrap_or("1").parse::<usize>().ok()?.checked_sub(1)?);
     let name =
         names.iter().find(|name| wanted.is_some_and(|it| it.eq_ignore_ascii_case(name))).or_else(numbered);
-    let name = name.ok_or_else(|| ReadError::Workbook(format!("there is no such --sheet, only {all}")))?;
+    let name = name.ok_or_else(|| ReadError::Layout(format!("there is no such --sheet, only {all}")))?;
     warnings.extend(
         (wanted.is_none() && names.len() > 1)
             .then(|| format!("Read the first of the sheets {all}; --sheet picks another.")),
