@@ -8,6 +8,7 @@ use pncrit::calculus::{
     erf, erfc, ln_1p_shortfall, ln_gamma, ln_gamma_excess, log_det, log_sum_exp, sigmoid, softplus,
 };
 use pncrit::family::{Family, assess};
+use pncrit::nalgebra::Matrix2;
 use pncrit::pn_model;
 
 #[track_caller]
@@ -46,6 +47,21 @@ use helpers::weighted_exp as renamed;
 
 fn plain_square(x: f64) -> f64 {
     x * x
+}
+
+#[pn_model]
+fn mean_at(function: impl Fn(f64) -> f64, x: f64) -> f64 {
+    [x, x].into_iter().map(&function).sum::<f64>() / 2.0 + 0.0 * function(0.0)
+}
+
+#[pn_model]
+fn twice(function: &dyn Fn(i32, f64) -> f64) -> f64 {
+    mean_at(|x| function(2, x), 0.0) + function(2, 0.0)
+}
+
+#[pn_model]
+fn entry(matrix: &Matrix2<f64>, x: f64) -> f64 {
+    matrix[(0, 1)] * x
 }
 
 poissons! {
@@ -127,6 +143,17 @@ poissons! {
         total += scaled(t, 2.0) / scaled(0.0, 2.0);
         total
     }
+    successors(t) {
+        let terms = std::iter::successors(Some((0, 1.0)), |&(k, term)| Some((k + 1, term * t / f64::from(k + 1))));
+        let halves = std::iter::successors(Some(t.exp()), |half| (*half > 1e-30).then(|| half / 2.0));
+        terms.take(30).map(|(_, term)| term).sum::<f64>() * 3.0 - halves.sum::<f64>()
+    }
+    closures_as_arguments(t) {
+        let named = |x: f64| (x * t).exp();
+        let constant = mean_at(|_| 3.0, t) - 3.0;
+        mean_at(|x| x.exp(), t) + mean_at(named, 1.0) - twice(&|k: i32, x| (x + t).exp() / f64::from(k)) + constant
+    }
+    matrices_of_data(t) { entry(&Matrix2::new(0.0, 1.0, 2.0, 3.0), t).exp() }
     outside_helpers(t) { renamed(&[1.0, 2.0], t, 6) + helpers::weighted_exp(&[t.exp()], 0.0, 2) }
 }
 
@@ -189,4 +216,22 @@ fn an_observation_of_any_type() {
     }
     let visits = ["Ely", "Bath", "Leeds"].map(|town| Visit { town: town.into() });
     assert_relative_eq!(assess(&Model, &visits).unwrap().parameters[0].estimate, 4_f64.ln());
+}
+
+#[test]
+fn a_closure_for_data_alone_is_unrestricted() {
+    struct Model;
+    #[pn_model]
+    impl Model {
+        fn statistics(x: f64) -> f64 {
+            x
+        }
+        fn log_partition(t: f64) -> f64 {
+            Self::apply(|x| x.exp(), |x| x % 2.0, t)
+        }
+        fn apply(of_parameter: impl Fn(f64) -> f64, of_data: impl Fn(f64) -> f64, t: f64) -> f64 {
+            of_parameter(t) * of_data(3.0)
+        }
+    }
+    assert_poisson(&Model);
 }

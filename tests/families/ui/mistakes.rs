@@ -59,4 +59,35 @@ fn calls_plain(x: f64) -> f64 {
     plain(x) + 1.0
 }
 
+#[pn_model]
+fn matrix(x: f64) -> f64 {
+    pncrit::nalgebra::Matrix2::new(x, 0.0, 0.0, x).determinant()
+}
+
+#[pn_model]
+fn filled(x: f64) -> f64 {
+    let mut vector = pncrit::nalgebra::DVector::zeros(2);
+    vector[0] = x;
+    vector.norm()
+}
+
+#[pn_model]
+fn apply(function: impl Fn(f64) -> f64, x: f64) -> f64 {
+    function(x)
+}
+
+#[pn_model]
+fn passes_name(x: f64) -> f64 {
+    apply(f64::exp, x)
+}
+
+fn plain_apply(function: impl Fn(f64) -> f64) -> f64 {
+    function(1.0)
+}
+
+#[pn_model]
+fn passes_closure_to_plain(x: f64) -> f64 {
+    plain_apply(|y| x * y.exp())
+}
+
 fn main() {}

@@ -16,8 +16,9 @@ pub struct Expansion {
 /// Finds every `#[pn_model]` item in a source file, at any depth, and expands it.
 ///
 /// # Errors
-/// If the source is not Rust, or the attribute refuses an item.
+/// If the source is not Rust or has too deep an expression, or the attribute refuses an item.
 pub fn explain(source: &str) -> Result<Vec<Expansion>> {
+    super::depth::check(source.trim_prefix('\u{feff}').parse()?)?;
     let mut finder = Finder(Vec::new());
     finder.visit_file(&syn::parse_file(source)?);
     finder.0.into_iter().collect()

@@ -6,6 +6,7 @@
 
 mod block;
 mod density;
+mod depth;
 mod explain;
 mod family;
 mod helper;
@@ -21,6 +22,10 @@ pub use explain::{Expansion, explain};
 /// Expands the attribute. After an error the item is still emitted, so that one mistake gives one
 /// message.
 pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    // An item that is too deep for us may well overflow the compiler's stack too, so it is dropped.
+    if let Err(error) = depth::check(item.clone()) {
+        return error.into_compile_error();
+    }
     let generated = syn::parse2(item.clone()).and_then(|parsed| generate(&arguments, &parsed));
     let generated = generated.unwrap_or_else(Error::into_compile_error);
     quote!(#item #generated)

@@ -4,7 +4,9 @@ use quote::ToTokens;
 use syn::spanned::Spanned;
 use syn::visit::Visit;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, ReturnType, Signature, Stmt, Type, parse_quote_spanned};
+use syn::{Expr, ReturnType, Stmt, Type, parse_quote_spanned};
+
+use super::matrices::names_matrix;
 
 /// References, collections and iterators have the activity of what they hold.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -46,8 +48,8 @@ impl Activity {
     }
 
     /// The activity of what a function's twin returns.
-    pub fn of_result(signature: &Signature) -> Self {
-        match &signature.output {
+    pub fn of_output(output: &ReturnType) -> Self {
+        match output {
             ReturnType::Type(_, ty) => Self::of_type(ty),
             ReturnType::Default => Self::Nothing,
         }
@@ -108,6 +110,9 @@ impl Activity {
                     self.field(index).lift(field, &own.field(index));
                 }
             }
+            Expr::Call(call) if matches!(&*call.func, Expr::Path(it) if it.path.is_ident("Some")) => {
+                call.args.iter_mut().for_each(|value| self.lift(value, own));
+            }
             Expr::Block(it) if it.label.is_none() => self.lift_tail(&mut it.block, own),
             _ => {
                 *expr = parse_quote_spanned! {expr.span()=>
@@ -133,7 +138,7 @@ impl VisitMut for Retype<'_> {
             *ty = parse_quote_spanned!(ty.span()=> ::pncrit::__private::calculus::Number<__A>);
         } else if let Type::Tuple(tuple) = ty {
             tuple.elems.iter_mut().enumerate().for_each(|(index, field)| self.0.field(index).retype(field));
-        } else {
+        } else if mentions_f64(ty) {
             visit_mut::visit_type_mut(self, ty);
         }
     }
@@ -147,10 +152,15 @@ pub fn is_f64(ty: &Type) -> bool {
     ty.to_token_stream().to_string() == "f64"
 }
 
-/// Whether `f64` appears anywhere in the type.
+/// Whether `f64` appears anywhere in the type, other than in a matrix, which can only be data.
 pub fn mentions_f64(ty: &Type) -> bool {
     struct Search(bool);
     impl Visit<'_> for Search {
+        fn visit_path(&mut self, path: &syn::Path) {
+            if !names_matrix(path) {
+                syn::visit::visit_path(self, path);
+            }
+        }
         fn visit_ident(&mut self, name: &syn::Ident) {
             self.0 |= name == "f64";
         }

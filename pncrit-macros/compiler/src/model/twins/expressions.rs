@@ -9,6 +9,7 @@ use syn::{
 use syn::{parse_quote, parse_quote_spanned};
 
 use super::activity::Activity::{self, Nothing, Passive};
+use super::matrices::{ACTIVE_MATRIX, makes_matrix, names_matrix};
 use super::scope::{Rewriter, STRUCT_FIELD, Slot};
 
 impl Rewriter<'_> {
@@ -61,6 +62,11 @@ impl Rewriter<'_> {
         }
         let written_type = if let Pat::Type(it) = &local.pat { Some(it.ty.clone()) } else { None };
         let needed = self.bind(&mut local.pat, &own, &borrows);
+        let is_typed_matrix =
+            matches!(written_type.as_deref(), Some(syn::Type::Path(it)) if names_matrix(&it.path));
+        if needed.is_active() && (is_typed_matrix || own == Passive && makes_matrix(&init.expr)) {
+            self.refuse(&local.pat, ACTIVE_MATRIX);
+        }
         if let Some(ty) = written_type.filter(|_| needed.is_active() && own == Passive) {
             // The written type may be all that tells `sum` or `collect` what to make.
             let value = &init.expr;
@@ -278,6 +284,12 @@ impl Rewriter<'_> {
             "assert" | "assert_eq" | "assert_ne" | "debug_assert" | "debug_assert_eq" | "debug_assert_ne"
             | "panic" | "unreachable" | "todo" | "unimplemented" | "print" | "println" | "eprint"
             | "eprintln" => Nothing,
+            "matrix" | "vector" | "dmatrix" | "dvector" | "array"
+                if self.active_name(tokens.clone()).is_some() =>
+            {
+                self.refuse(&call.path, ACTIVE_MATRIX);
+                Passive
+            }
             _ => {
                 if self.active_name(tokens).is_some() {
                     let message =

@@ -5,6 +5,7 @@ use syn::spanned::Spanned;
 use syn::{Expr, ExprMethodCall, GenericArgument, parse_quote, parse_quote_spanned};
 
 use super::activity::Activity::{self, Active, Nothing, Passive};
+use super::calls::Arguments;
 use super::scope::{Rewriter, Slot};
 use super::twin_name;
 
@@ -52,7 +53,10 @@ impl Rewriter<'_> {
         let result = match name.as_str() {
             _ if on_self => return self.plain_method(call, &receiver, true),
             "fold" | "rfold" | "scan" | "map_or" if call.args.len() == 2 => {
-                self.accumulate(call, &receiver, &borrows)
+                let has_total = name != "map_or";
+                let inputs =
+                    |total| has_total.then_some(total).into_iter().chain([receiver.clone()]).collect();
+                self.accumulate(&mut call.args, inputs, &borrows)
             }
             _ if call.args.len() == 1
                 && [MAPPING, VISITING, PAIRING].iter().any(|list| among(list, &name)) =>
@@ -74,12 +78,16 @@ impl Rewriter<'_> {
     }
 
     /// `fold(start, |total, item| …)` and its like, where the start and the closure's result share a type.
-    fn accumulate(&mut self, call: &mut ExprMethodCall, item: &Activity, borrows: &[Slot]) -> Activity {
+    /// `inputs` makes the activities of the closure's arguments from that of the total.
+    pub fn accumulate(
+        &mut self,
+        arguments: &mut Arguments,
+        inputs: impl FnOnce(Activity) -> Vec<Activity>,
+        borrows: &[Slot],
+    ) -> Activity {
         let slot = self.slot();
-        let total = self.send(&mut call.args[0], slot);
-        let arguments = [total.clone(), item.clone()];
-        let arguments = if call.method == "map_or" { &arguments[1..] } else { &arguments[..] };
-        let result = self.function_argument(&mut call.args[1], arguments, borrows);
+        let total = self.send(&mut arguments[0], slot);
+        let result = self.function_argument(&mut arguments[1], &inputs(total.clone()), borrows);
         let both = self.learn(result, &total);
         self.learn(slot, &both)
     }
@@ -88,7 +96,8 @@ impl Rewriter<'_> {
     fn function_argument(&mut self, function: &mut Expr, arguments: &[Activity], borrows: &[Slot]) -> Slot {
         if !matches!(function, Expr::Closure(_)) {
             let names: Vec<_> = (0..arguments.len()).map(|index| format_ident!("__item{index}")).collect();
-            *function = parse_quote_spanned!(function.span()=> |#(#names),*| #function(#(#names),*));
+            let name = super::functions::behind_references(function);
+            *function = parse_quote_spanned!(name.span()=> |#(#names),*| #name(#(#names),*));
         }
         match function {
             Expr::Closure(closure) => self.closure(closure, arguments, borrows),
@@ -98,7 +107,7 @@ impl Rewriter<'_> {
 
     fn plain_method(&mut self, call: &mut ExprMethodCall, receiver: &Activity, on_self: bool) -> Activity {
         let name = call.method.to_string();
-        let given = self.arguments(&mut call.args);
+        let (given, needs) = self.arguments_with_needs(&mut call.args);
         let any_given = given.iter().any(Activity::is_active);
         let last = given.last().cloned().unwrap_or_default();
         let number_method = number_method(&name).filter(|_| !on_self);
@@ -130,7 +139,8 @@ impl Rewriter<'_> {
             }
             _ if receiver.is_active() || among(COUNTING, &name) => receiver.clone(),
             _ => {
-                let result = self.helper_call(on_self.then_some(&call.method), &mut call.args, &given);
+                let result =
+                    self.helper_call(on_self.then_some(&call.method), &mut call.args, (&given, &needs));
                 call.method = twin_name(&call.method);
                 call.turbofish = Some(parse_quote!(::<__A>));
                 result

@@ -7,6 +7,8 @@
 mod activity;
 mod calls;
 mod expressions;
+mod functions;
+mod matrices;
 mod methods;
 mod scope;
 
@@ -70,14 +72,15 @@ fn twin(mut rewriter: Rewriter<'_>, function: &Function<'_>) -> ItemFn {
     let typed =
         signature.inputs.iter_mut().filter_map(|it| if let FnArg::Typed(it) = it { Some(it) } else { None });
     for (position, (argument, activity)) in typed.zip(activities).enumerate() {
-        let mut activity = rewriter.bind(&mut argument.pat, &activity, &[]);
+        let function = rewriter.bind_function(&argument.pat, &argument.ty, &activity);
+        let mut activity = function.unwrap_or_else(|| rewriter.bind(&mut argument.pat, &activity, &[]));
         // A buffer that the body fills must be active for the caller too.
         if activity.is_active() {
             activity = rewriter.facts().arguments[position].absorb(&activity);
         }
         activity.retype(&mut argument.ty);
     }
-    let result = Activity::of_result(function.signature);
+    let result = Activity::of_output(&function.signature.output);
     if let ReturnType::Type(_, ty) = &mut signature.output {
         result.retype(ty);
     }
