@@ -52,14 +52,15 @@ contractions! {
     fn ccsd_doubles[i,j,a,b] = Oovv[i,j,a,b] + rings[i,j,a,b]
         + 1/2 * Vvvv[a,b,c,d] * tau[i,j,c,d] + 1/2 * Oooo[k,l,i,j] * tau[k,l,a,b];
 
-    let two_rings[i,j,a,b] = Oovv[k,l,c,d] * T2[i,k,a,c] * T2[j,l,b,d];
+    let dressed[k,b,c,j] = Ovvo[k,b,c,j] + 1/2 * Oovv[k,l,c,d] * T2[j,l,b,d];
+    let full[i,j,a,b] = dressed[k,b,c,j] * T2[i,k,a,c];
     let holes[i,j,a,b] = Oovv[k,l,c,d] * T2[i,k,d,c] * T2[l,j,a,b];
     let particles[i,j,a,b] = Oovv[k,l,c,d] * T2[l,k,a,c] * T2[i,j,d,b];
 
     /// The whole residual but for the orbital energies.
-    fn ccd[i,j,a,b] = Oovv[i,j,a,b] + rings[i,j,a,b]
+    fn ccd[i,j,a,b] = Oovv[i,j,a,b] + full[i,j,a,b] - full[j,i,a,b] - full[i,j,b,a] + full[j,i,b,a]
         + 1/2 * Vvvv[a,b,c,d] * T2[i,j,c,d] + 1/2 * Oooo[k,l,i,j] * T2[k,l,a,b]
-        + 1/4 * Oovv[k,l,c,d] * T2[i,j,c,d] * T2[k,l,a,b] + two_rings[i,j,a,b] - two_rings[j,i,a,b]
+        + 1/4 * Oovv[k,l,c,d] * T2[i,j,c,d] * T2[k,l,a,b]
         - 1/2 * (holes[i,j,a,b] - holes[j,i,a,b] + particles[i,j,a,b] - particles[i,j,b,a]);
 }
 

@@ -1,8 +1,24 @@
-//! Memory that is aligned for SIMD and only ever grows.
+//! Memory that is aligned for SIMD and only ever grows, and the caches that hold it.
 
 use super::Real;
 
 pub(super) const CACHE_LINE: usize = 64;
+
+/// The bytes of one core's second-level cache, or a common size if the processor does not say.
+pub(super) fn second_level_cache() -> usize {
+    const COMMON: usize = 1 << 19;
+    cfg_select! {
+        target_arch = "x86_64" => {
+            // The question is slow in a virtual machine, which may also give any answer.
+            static BYTES: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| {
+                let bytes = (std::arch::x86_64::__cpuid(0x8000_0006).ecx as usize >> 16) * 1024;
+                if (COMMON / 2..=4 * COMMON).contains(&bytes) { bytes } else { COMMON }
+            });
+            *BYTES
+        }
+        _ => COMMON,
+    }
+}
 
 /// Asks for the cache line of an address, which need not be valid.
 #[inline(always)]

@@ -143,7 +143,7 @@ fn batches_of_products() {
 fn products_of_several_panels() {
     check_product("i j, j k -> i k", &[7, 300, 611]);
     check_product("i j, j k -> i k", &[19, 259, 1027]);
-    check_product("j i, k j -> i k", &[270, 131, 101]);
+    check_product("j i, k j -> i k", &[270, 13, 401]);
     check_product("j i, j k -> (i k)", &[40, 290, 290]);
 }
 
@@ -154,6 +154,39 @@ fn products_whose_lines_lie_a_power_of_two_apart() {
         check_product("i j, j k -> i k", &[20, depth, 256]);
     }
     check_product("j q i, q j k -> q i k", &[11, 2, 128, 261]);
+}
+
+#[test]
+fn products_whose_columns_lie_in_runs() {
+    for run in [3, 4, 8, 16, 17] {
+        check_product("i j, k j l -> i k l", &[8, 7, 5, run]);
+    }
+}
+
+#[test]
+fn a_packed_operand_with_too_many_offsets_to_keep() {
+    check_product("(i j l), l k -> (i j) k", &[162, 162, 162, 1]);
+}
+
+#[test]
+fn a_tensor_times_itself_is_as_times_its_copy() {
+    let (depth, width) = (259, 7 * 43);
+    let x = entries(depth * width, 1.0);
+    for_each_set(|| {
+        for (layouts, sizes) in [
+            ("q i a, q j b -> i a j b", &[depth, 7, 43, 7, 43][..]),
+            ("q i a, q j b -> a i j b", &[depth, 7, 43, 7, 43]),
+            ("i q, j q -> i j", &[width, depth, width]),
+            ("i q, q j -> i j", &[width, depth, width]),
+        ] {
+            let [own, copied] = [&x, &x.clone()].map(|right| {
+                let mut result = vec![f64::NAN; width * width];
+                Kernels::default().product(0, layouts, sizes).set(&mut result, 0.5, &x, right);
+                result
+            });
+            assert!(own == copied, "{layouts}");
+        }
+    });
 }
 
 #[test]

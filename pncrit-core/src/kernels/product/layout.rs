@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::DEPTH;
+use super::prepared::DEPTH;
 use super::tile::Offsets;
 use crate::kernels::{count, unordered};
 
@@ -193,25 +193,27 @@ impl<const N: usize> Addresses<N> {
         }
     }
 
-    /// The offsets for some inner tuples: from this tile on if they are kept, or else of it alone, in `spare`.
+    /// The offsets from a tile on, for some inner tuples. They must be kept.
     #[inline(always)]
-    pub fn tile<'a>(
-        &'a self,
-        tile: usize,
-        inner: Range<usize>,
-        spare: &'a mut Option<[[u32; N]; DEPTH]>,
-    ) -> Offsets<'a, N> {
-        let (first, depth) = (inner.start, inner.len());
+    pub fn kept(&self, tile: usize, inner: Range<usize>) -> Offsets<'_, N> {
         if self.is_separable() {
             return Offsets::Separable { outer: &self.outer[tile..], inner: &self.inner[inner] };
         }
-        if !self.table.is_empty() {
-            let stride = self.inner.len();
-            return Offsets::Listed { offsets: &self.table[tile * stride + first..], stride };
-        }
-        let offsets = &mut spare.get_or_insert([[0; N]; DEPTH])[..depth];
-        self.compute(tile, first, offsets);
-        Offsets::Listed { offsets, stride: 0 }
+        let stride = self.inner.len();
+        Offsets::Listed { offsets: &self.table[tile * stride + inner.start..], stride }
+    }
+
+    /// Calls `read` with the offsets of one tile, which are computed unless they are kept.
+    #[inline]
+    pub fn with_tile(&self, tile: usize, inner: Range<usize>, read: impl FnOnce(Offsets<'_, N>)) {
+        let mut spare;
+        read(if self.is_kept() {
+            self.kept(tile, inner)
+        } else {
+            spare = [[0; N]; DEPTH];
+            self.compute(tile, inner.start, &mut spare[..inner.len()]);
+            Offsets::Listed { offsets: &spare, stride: 0 }
+        });
     }
 
     /// Whether no offset is left to compute.
@@ -219,17 +221,43 @@ impl<const N: usize> Addresses<N> {
         self.is_separable() || !self.table.is_empty()
     }
 
+    /// The distance between the first two inner tuples.
+    pub fn first_step(&self) -> usize {
+        self.inner.get(1).map_or(0, |&offset| offset as usize)
+    }
+
     /// The distance between inner tuples, if it is always the same.
     pub fn inner_stride(&self) -> Option<usize> {
-        let stride = self.inner.get(1).map_or(0, |&offset| offset as usize);
-        let is_even = self.inner.iter().enumerate().all(|(at, &offset)| offset as usize == at * stride);
-        (self.is_separable() && is_even).then_some(stride)
+        (self.is_separable() && has_stride(&self.inner, self.first_step())).then(|| self.first_step())
+    }
+
+    /// Whether the inner tuples lie a large power of two apart, and so compete for a few places in the cache.
+    pub fn evicts_itself(&self, scalar_bytes: usize) -> bool {
+        const WAYS: usize = 8;
+        self.inner.len() > WAYS && (self.first_step() * scalar_bytes).is_multiple_of(1024)
+    }
+
+    /// The offset of each outer tuple.
+    pub fn starts(&self) -> &[u32] {
+        &self.outer.as_flattened()[..self.rows]
     }
 
     /// Whether each outer tuple lies `stride` past the one before.
     pub fn has_outer_stride(&self, stride: usize) -> bool {
-        let offsets = &self.outer.as_flattened()[..self.rows];
-        self.is_separable() && offsets.iter().enumerate().all(|(at, &offset)| offset as usize == at * stride)
+        self.is_separable() && has_stride(self.starts(), stride)
+    }
+
+    /// Whether the outer tuples are neighbours in runs of `len`.
+    pub fn has_runs(&self, len: usize) -> bool {
+        self.is_separable() && self.starts().chunks(len).all(|run| has_stride(run, 1))
+    }
+
+    /// Whether the two read one tensor as the same matrix.
+    pub fn is_same<const M: usize>(&self, other: &Addresses<M>) -> bool {
+        self.is_separable()
+            && other.is_separable()
+            && self.starts() == other.starts()
+            && self.inner == other.inner
     }
 
     #[inline(never)]
@@ -248,6 +276,10 @@ impl<const N: usize> Addresses<N> {
             }
         }
     }
+}
+
+fn has_stride(offsets: &[u32], stride: usize) -> bool {
+    offsets.array_windows().all(|&[before, offset]| offset as usize == before as usize + stride)
 }
 
 /// The rows of a tile. Those past the last repeat it, so that every offset can be read.

@@ -5,17 +5,17 @@ use std::ops::Range;
 
 use pulp::{Simd, WithSimd};
 
+use super::prepared::{Block, DEPTH, Prepared};
 use super::tile::{Ahead, Offsets, Rows, TILE, Tiles, registers};
-use super::{Block, DEPTH, IN_CACHE, Prepared};
 use crate::kernels::buffer::prefetch;
 use crate::kernels::{Real, Shared};
 
 /// Scattered columns are gathered this many at a time. It divides the width of every tile.
 pub const GATHERED: usize = 4;
 
-#[derive(Clone)]
 pub struct Panel<'a, T> {
     pub prepared: &'a Prepared,
+    pub rows: &'a [Rows],
     pub block: &'a Block,
     pub inner: Range<usize>,
     pub left: &'a [T],
@@ -43,7 +43,7 @@ impl<T: Real> Panel<'_, T> {
         // The offsets were made for an operand of this length, and the room for the largest panel.
         assert!(right.len() == prepared.lens[1] && packed.len() >= prepared.packed_len);
         let right = &right[prepared.batches[self.block.batches.start][1]..];
-        if prepared.contiguous {
+        if prepared.in_registers {
             prepared.set.dispatch(Pack(self, right, packed));
         } else {
             // SAFETY: both lengths were checked above.
@@ -60,22 +60,24 @@ impl<T: Real> Panel<'_, T> {
         let (lanes, columns, stride) = (T::lanes::<S>(), &self.block.columns, self.prepared.packed_stride);
         let (tile_width, depth) = (registers::<S>() * lanes, self.inner.len());
         let (lines, whole) = (&self.prepared.right.inner[self.inner.clone()], columns.len() / lanes * lanes);
-        let tail = T::first(simd, columns.len() - whole);
+        let (starts, tail) =
+            (&self.prepared.right.starts()[columns.clone()], T::first(simd, columns.len() - whole));
         for (k, &line) in lines.iter().enumerate() {
-            let ahead = right.wrapping_add(lines[(k + LINES_AHEAD).min(depth - 1)] as usize + columns.start);
+            let ahead = right.wrapping_add(lines[(k + LINES_AHEAD).min(depth - 1)] as usize);
             // SAFETY: the caller's promise; the last register is masked.
             unsafe {
-                let (from, to) = (right.add(line as usize + columns.start), packed.add(k * stride));
+                let (from, to) = (right.add(line as usize), packed.add(k * stride));
                 let place =
                     |column: usize| to.add(column / tile_width * tile_width * depth + column % tile_width);
                 let mut column = 0;
                 while column < whole {
-                    prefetch(ahead.wrapping_add(column));
-                    T::store::<S>(place(column), T::load::<S>(from.add(column)));
+                    let start = *starts.get_unchecked(column) as usize;
+                    prefetch(ahead.wrapping_add(start));
+                    T::store::<S>(place(column), T::load::<S>(from.add(start)));
                     column += lanes;
                 }
-                if whole < columns.len() {
-                    T::store::<S>(place(whole), T::load_masked(simd, tail, from.add(whole)));
+                if let Some(&start) = starts.get(whole) {
+                    T::store::<S>(place(whole), T::load_masked(simd, tail, from.add(start as usize)));
                 }
             }
         }
@@ -83,16 +85,17 @@ impl<T: Real> Panel<'_, T> {
 
     /// # Safety
     /// As for `copy_lines`.
+    #[inline(never)]
     unsafe fn gather(&self, right: *const T, packed: *mut T) {
         let Prepared { right: addresses, weights, packed_stride: stride, .. } = self.prepared;
-        let (columns, depth, mut spare) = (&self.block.columns, self.inner.len(), None);
+        let (columns, depth) = (&self.block.columns, self.inner.len());
         let (mut tile, mut within) = (0, 0);
         for group in columns.start / GATHERED..columns.end.div_ceil(GATHERED) {
             // SAFETY: the caller's promise.
             unsafe {
                 let to = packed.add(tile + within);
                 let line = |k: usize| &mut *to.add(k * stride).cast::<[T; GATHERED]>();
-                match addresses.tile(group, self.inner.clone(), &mut spare) {
+                addresses.with_tile(group, self.inner.clone(), |offsets| match offsets {
                     Offsets::Separable { outer, inner } => {
                         let starts = outer[0].map(|outer| right.add(outer as usize));
                         let next = outer.get(1).unwrap_or(&outer[0]);
@@ -106,7 +109,7 @@ impl<T: Real> Panel<'_, T> {
                             *line(k) = offsets.map(|offset| *right.add(offset as usize));
                         }
                     }
-                }
+                });
                 if let Some(weights) = weights {
                     for (k, &weight) in weights[self.inner.clone()].iter().enumerate() {
                         *line(k) = line(k).map(|entry| entry * T::of(weight));
@@ -147,69 +150,76 @@ impl<T: Real> Panel<'_, T> {
                 (self.right.as_ptr().wrapping_sub(skipped), &prepared.packed_lines[..depth], depth)
             }
         };
-        let (mut spare, mut copy) = (None, MaybeUninit::<[[T; TILE]; DEPTH]>::uninit());
+        let mut some = Tiles {
+            left: self.left.as_ptr(),
+            offsets: Offsets::Listed { offsets: &[], stride: 0 },
+            ahead: prepared.ahead,
+            right,
+            lines,
+            width: prepared.right.rows,
+            spacing,
+            result: self.result.0,
+            rows: &[],
+            batches,
+            scale: self.scale,
+            overwrite: self.overwrite,
+            fetch_result: prepared.fetches_result,
+        };
         let shape = |rows: &Rows| {
             let width = columns.end.min(rows.longest as usize).saturating_sub(columns.start);
             (width.div_ceil(T::lanes::<S>()), rows.is_short())
         };
         let mut at = tiles.start;
         while at < tiles.end {
-            let rows = &prepared.tiles[at..tiles.end.min(at + prepared.tiles_together)];
-            let (first, own @ (registers, _)) = (at, shape(&rows[0]));
-            let rows = &rows[..1 + rows[1..].iter().take_while(|rows| shape(rows) == own).count()];
-            at += rows.len();
-            if registers == 0 {
-                continue;
-            }
-            let mut tiles = Tiles {
-                left: self.left.as_ptr(),
-                offsets: prepared.left.tile(first, self.inner.clone(), &mut spare),
-                ahead: prepared.ahead,
-                right,
-                lines,
-                width: prepared.right.rows,
-                spacing,
-                result: self.result.0,
-                rows,
-                batches,
-                scale: self.scale,
-                overwrite: self.overwrite,
-                fetch_result: prepared.lens[2] * size_of::<T>() > IN_CACHE,
-            };
+            let (rows, own @ (registers, _)) = (&self.rows[at..tiles.end], shape(&self.rows[at]));
             // SAFETY: the offsets and rows were made for tensors of the lengths that `run` checked, and a
-            // block is read in place only if its whole registers lie in the operand. Tiles go alone where
-            // their offsets are computed or their rows are copied. Tiles and blocks have entries of their
-            // own, so threads do not meet.
+            // block is read in place only if its whole registers lie in the operand. Tiles and blocks
+            // have entries of their own, so threads do not meet.
             unsafe {
-                if let (true, Offsets::Separable { outer, inner }) = (prepared.copies_left, tiles.offsets) {
-                    let copy = copy.as_mut_ptr().cast::<[T; TILE]>();
-                    copy_rows(tiles.left.add(batches[0][0]), &outer[0], inner, copy);
-                    tiles.left = copy.cast::<T>().wrapping_sub(batches[0][0]);
-                    tiles.offsets = Offsets::Separable { outer: &COPIED_ROWS, inner: &COPIED_LINES };
-                    tiles.ahead = Ahead::default();
+                if prepared.left.is_kept() && !prepared.copies_left {
+                    let alike = rows[1..]
+                        .iter()
+                        .take(prepared.tiles_together - 1)
+                        .take_while(|rows| shape(rows) == own);
+                    some.rows = &rows[..1 + alike.count()];
+                    some.offsets = prepared.left.kept(at, self.inner.clone());
+                    some.run(simd, columns.start, registers);
+                } else {
+                    some.rows = &rows[..1];
+                    if registers > 0 {
+                        self.multiply_alone(simd, &some, at, registers);
+                    }
                 }
-                tiles.run(simd, columns.start, registers);
             }
+            at += some.rows.len();
         }
     }
-}
 
-static COPIED_ROWS: [[u32; TILE]; 1] = [multiples(1)];
-static COPIED_LINES: [u32; DEPTH] = multiples(TILE);
-
-/// Copies the entries of a tile's rows so that they are neighbours.
-///
-/// # Safety
-/// The offsets must lie in `left`, and `copy` must have room for each inner tuple.
-#[inline(never)]
-unsafe fn copy_rows<T: Real>(left: *const T, outer: &[u32; TILE], inner: &[u32], copy: *mut [T; TILE]) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        let starts = outer.map(|outer| left.add(outer as usize));
-        for (k, &offset) in inner.iter().enumerate() {
-            prefetch(starts[0].wrapping_add(offset as usize + 2 * TILE));
-            copy.add(k).write(starts.map(|start| *start.add(offset as usize)));
-        }
+    /// Multiplies a tile whose offsets must first be computed, or whose rows must be copied.
+    ///
+    /// # Safety
+    /// As for `Tiles::run`, but for the offsets.
+    #[inline(never)]
+    unsafe fn multiply_alone<S: Simd>(&self, simd: S, tile: &Tiles<'_, T>, at: usize, registers: usize) {
+        static COPIED_ROWS: [[u32; TILE]; 1] = [multiples(1)];
+        static COPIED_LINES: [u32; DEPTH] = multiples(TILE);
+        self.prepared.left.with_tile(at, self.inner.clone(), |offsets| {
+            let (mut tile, mut copy) = (Tiles { offsets, ..*tile }, [MaybeUninit::uninit(); DEPTH]);
+            // SAFETY: the caller's promise. A copy has an entry for each row and inner tuple.
+            unsafe {
+                if let (Offsets::Separable { outer, inner }, &[[batch, ..]]) = (offsets, tile.batches) {
+                    let starts = outer[0].map(|outer| tile.left.add(batch + outer as usize));
+                    for (line, &offset) in copy.iter_mut().zip(inner) {
+                        prefetch(starts[0].wrapping_add(offset as usize + 2 * TILE));
+                        line.write(starts.map(|start| *start.add(offset as usize)));
+                    }
+                    tile.left = copy.as_ptr().cast::<T>().wrapping_sub(batch);
+                    tile.offsets = Offsets::Separable { outer: &COPIED_ROWS, inner: &COPIED_LINES };
+                    tile.ahead = Ahead::default();
+                }
+                tile.run(simd, self.block.columns.start, registers);
+            }
+        });
     }
 }
 

@@ -29,6 +29,17 @@ pub struct Rows {
 }
 
 impl Rows {
+    /// The tiles of the rows that start at these offsets.
+    pub fn tiles(starts: &[u32], len: impl Fn(usize) -> usize) -> Vec<Self> {
+        let mut tiles = vec![Self { shortest: u32::MAX, ..Self::default() }; starts.len().div_ceil(TILE)];
+        for (row, &start) in starts.iter().enumerate() {
+            let (tile, len) = (&mut tiles[row / TILE], len(row) as u32);
+            (tile.starts[row % TILE], tile.lens[row % TILE]) = (start, len);
+            (tile.shortest, tile.longest) = (len.min(tile.shortest), len.max(tile.longest));
+        }
+        tiles
+    }
+
     #[inline(always)]
     pub fn is_short(&self) -> bool {
         self.lens[SHORT_TILE] == 0
@@ -55,6 +66,7 @@ pub struct Ahead {
 }
 
 /// Some tiles of rows of one height, against the columns of a panel.
+#[derive(Clone, Copy)]
 pub struct Tiles<'a, T> {
     pub left: *const T,
     pub offsets: Offsets<'a, TILE>,
