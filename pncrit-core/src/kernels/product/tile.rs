@@ -140,9 +140,9 @@ impl<T: Real> Tiles<'_, T> {
             #[inline(always)]
             move || {
                 let width = WIDE * T::lanes::<S>();
-                for &[left, right, result] in self.batches {
-                    for (tile, rows) in self.rows.iter().enumerate() {
-                        for turn in 0..count {
+                for (tile, rows) in self.rows.iter().enumerate() {
+                    for turn in 0..count {
+                        for &[left, right, result] in self.batches {
                             let (left, column) = (self.left.wrapping_add(left), first + turn * width);
                             let right = self.right.wrapping_add(right + column * self.spacing);
                             let result = self.result.wrapping_add(result + column);
