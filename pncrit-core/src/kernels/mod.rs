@@ -2,6 +2,7 @@
 //! module with `unsafe`.
 #![allow(unsafe_code)]
 
+mod accumulator;
 mod buffer;
 mod invert;
 mod lines;

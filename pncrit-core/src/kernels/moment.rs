@@ -10,6 +10,7 @@ use std::ops::Range;
 
 use pulp::Simd;
 
+use super::accumulator::Accumulator;
 use super::buffer::{CACHE_LINE, prefetch};
 use super::{Kernels, Real, Shared, count, is_parallel, packed, share, vectorize};
 use crate::__simd as simd;
@@ -167,52 +168,36 @@ impl<P: Real> Operands<'_, P> {
     /// `result` must have the entries that `target` describes, and no other thread may use these.
     #[inline(always)]
     unsafe fn add_range<S: Simd, T: Real>(&self, simd: S, seconds: Range<usize>, result: *mut T, scale: T) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            // The sums, a register for each line of the last vector and one for a pair fill 12 + 3 + 1 of
-            // AVX2's 16 registers, and 24 + 4 + 1 of the 32 that AVX-512 and NEON have.
-            if const { S::F64_LANES == 1 } || self.second.len() <= FEW_ENTRIES * self.block {
-                self.add_tiles::<S, T, 3, 3>(simd, seconds, result, scale);
-            } else if const { S::REGISTER_COUNT >= 32 } {
-                self.add_tiles::<S, T, MAX_PAIRS, 4>(simd, seconds, result, scale);
-            } else {
-                self.add_tiles::<S, T, 4, 3>(simd, seconds, result, scale);
-            }
-        }
-    }
-
-    /// # Safety
-    /// As for `add_range`.
-    #[inline(always)]
-    unsafe fn add_tiles<S: Simd, T: Real, const PAIRS: usize, const WIDTH: usize>(
-        &self,
-        simd: S,
-        seconds: Range<usize>,
-        result: *mut T,
-        scale: T,
-    ) {
         #[repr(align(64))]
         struct Products<P>(MaybeUninit<[P; (MAX_PAIRS + 1) * MAX_BLOCK]>);
         let mut products = Products::<P>(MaybeUninit::uninit());
         let products = products.0.as_mut_ptr().cast::<P>();
         let (sizes, block) = (self.sizes(), self.block);
+        // The sums, a register for each line of the last vector and one for a pair fill 12 + 3 + 1 of
+        // AVX2's 16 registers, and 24 + 4 + 1 of the 32 that AVX-512 and NEON have.
+        let is_small = S::F64_LANES == 1 || sizes[1] <= FEW_ENTRIES;
+        let (high, wide) = match (is_small, S::REGISTER_COUNT) {
+            (true, _) => (3, 3),
+            (false, ..32) => (4, 3),
+            (false, _) => (MAX_PAIRS, 4),
+        };
         let mut pairs = seconds
             .flat_map(|b| (if self.packed[0] { b } else { 0 }..sizes[0]).map(move |a| (a, b)))
             .peekable();
         // The weight times a line of the second vector serves every pair with that line.
-        let (weighted, mut weighted_line) = (products.wrapping_add(PAIRS * block), None);
+        let (weighted, mut weighted_line) = (products.wrapping_add(MAX_PAIRS * block), None);
         while pairs.peek().is_some() {
             // A pair that is missing from the last tile reads any line and writes nothing.
             let mut tile = Tile {
-                lines: [self.second.as_ptr(); PAIRS],
-                targets: [(0, 0); PAIRS],
+                lines: [self.second.as_ptr(); MAX_PAIRS],
+                targets: [(0, 0); MAX_PAIRS],
                 result,
                 scale,
                 block,
                 rows: self.rows,
             };
             let mut width = 0;
-            for (at, (a, b)) in (0..PAIRS).zip(&mut pairs) {
+            for (at, (a, b)) in (0..high).zip(&mut pairs) {
                 tile.targets[at] = self.target(sizes, a, b);
                 width = width.max(tile.targets[at].1);
                 let second = &self.second[b * block..][..self.rows];
@@ -233,15 +218,16 @@ impl<P: Real> Operands<'_, P> {
                     }
                 };
             }
-            for c in (0..width).step_by(WIDTH) {
+            for c in (0..width).step_by(wide) {
                 let third = self.third[c * block..].as_ptr();
                 // SAFETY: `width` is at most the number of lines of the third vector.
                 unsafe {
-                    match width - c {
-                        1 => tile.add::<S, 1>(simd, third, c),
-                        2 => tile.add::<S, 2>(simd, third, c),
-                        3 if const { WIDTH > 3 } => tile.add::<S, 3>(simd, third, c),
-                        _ => tile.add::<S, WIDTH>(simd, third, c),
+                    if const { S::F64_LANES == 1 } || is_small {
+                        tile.add_up_to::<S, 3, 3>(simd, third, c, width - c);
+                    } else if const { S::REGISTER_COUNT < 32 } {
+                        tile.add_up_to::<S, 4, 3>(simd, third, c, width - c);
+                    } else {
+                        tile.add_up_to::<S, MAX_PAIRS, 4>(simd, third, c, width - c);
                     }
                 }
             }
@@ -269,39 +255,66 @@ unsafe fn multiply<S: Simd, P: Real>(simd: S, to: *mut P, [a, b]: [*const P; 2],
     to
 }
 
-struct Tile<P, T, const PAIRS: usize> {
-    lines: [*const P; PAIRS],
-    targets: [(usize, usize); PAIRS],
+#[derive(Clone, Copy)]
+struct Tile<P, T> {
+    lines: [*const P; MAX_PAIRS],
+    targets: [(usize, usize); MAX_PAIRS],
     result: *mut T,
     scale: T,
     block: usize,
     rows: usize,
 }
 
-impl<P: Real, T: Real, const PAIRS: usize> Tile<P, T, PAIRS> {
-    /// Adds the dot products with `WIDTH` lines of the last vector, the first of which is `column`.
+impl<P: Real, T: Real> Tile<P, T> {
+    /// # Safety
+    /// As for `add`, where the last vector has `left` more lines.
+    #[inline(always)]
+    unsafe fn add_up_to<S: Simd, const PAIRS: usize, const WIDTH: usize>(
+        &self,
+        simd: S,
+        third: *const P,
+        column: usize,
+        left: usize,
+    ) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match left {
+                1 => self.add::<S, PAIRS, 1>(simd, third, column),
+                2 => self.add::<S, PAIRS, 2>(simd, third, column),
+                3 if const { WIDTH > 3 } => self.add::<S, PAIRS, 3>(simd, third, column),
+                _ => self.add::<S, PAIRS, WIDTH>(simd, third, column),
+            }
+        }
+    }
+
+    /// Adds the dot products of the first `PAIRS` with `WIDTH` lines of the last vector, the first of which is `column`.
     ///
     /// # Safety
     /// All lines must have `rows` entries, and the targets must lie in the result.
     #[inline(always)]
-    unsafe fn add<S: Simd, const WIDTH: usize>(&self, simd: S, third: *const P, column: usize) {
+    unsafe fn add<S: Simd, const PAIRS: usize, const WIDTH: usize>(
+        &self,
+        simd: S,
+        third: *const P,
+        column: usize,
+    ) {
         let zero = P::splat(simd, P::zero());
-        let mut sums = [[zero; WIDTH]; PAIRS];
-        let mut at = 0;
-        for (start, _) in self.targets {
+        let mut sums = [[Accumulator::<S, P>::zero(); WIDTH]; PAIRS];
+        let (mut at, Self { lines, block, rows, .. }) = (0, *self);
+        for (start, _) in &self.targets[..PAIRS] {
             prefetch(self.result.wrapping_add(start + column + WIDTH));
         }
         // SAFETY: the caller's promise.
         unsafe {
-            while at < self.rows {
+            while at < rows {
                 let mut lasts = [zero; WIDTH];
                 for (c, last) in lasts.iter_mut().enumerate() {
-                    *last = P::load::<S>(third.add(c * self.block + at));
+                    *last = P::load::<S>(third.add(c * block + at));
                 }
-                for (sums, line) in sums.iter_mut().zip(self.lines) {
+                for (sums, line) in sums.iter_mut().zip(lines) {
                     let leading = P::load::<S>(line.add(at));
                     for (sum, last) in sums.iter_mut().zip(lasts) {
-                        *sum = P::times_plus(simd, leading, last, *sum);
+                        sum.add(simd, leading, last);
                     }
                 }
                 at += P::lanes::<S>();
@@ -312,7 +325,9 @@ impl<P: Real, T: Real, const PAIRS: usize> Tile<P, T, PAIRS> {
                 ($($pair:literal)*) => {$(
                     if let (Some(sums), Some(totals)) = (sums.get($pair), totals.get_mut($pair)) {
                         let mut four = [zero; 4];
-                        four[..WIDTH].copy_from_slice(sums);
+                        for (vector, sum) in four.iter_mut().zip(sums) {
+                            *vector = sum.get();
+                        }
                         *totals = P::totals(simd, four);
                     }
                 )*};

@@ -61,18 +61,6 @@ pub trait Vectors: Pod {
     /// The lanes of the mask must be writable.
     unsafe fn store_masked<S: Simd>(simd: S, mask: Self::Mask<S>, to: *mut Self, vector: Self::Vector<S>);
 
-    /// The same value, which must be in a register before anything later is read from memory. Left to
-    /// itself the compiler reads ahead, and AVX2 has no registers to spare for that.
-    #[inline(always)]
-    fn pin<S: Simd>(_: S, vector: Self::Vector<S>) -> Self::Vector<S> {
-        #[cfg(target_arch = "x86_64")]
-        if const { size_of::<Self::Vector<S>>() == 32 } {
-            // SAFETY: the instruction set has registers of this size.
-            return bytemuck::cast(unsafe { super::x86::pin(bytemuck::cast(vector)) });
-        }
-        vector
-    }
-
     /// Stores the first `count` lanes, which are fewer than all.
     ///
     /// # Safety

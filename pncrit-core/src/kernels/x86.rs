@@ -4,6 +4,7 @@ use std::arch::x86_64::*;
 
 use bytemuck::{Pod, cast};
 
+/// The same value, which must be computed before anything later is read from memory.
 #[inline]
 #[target_feature(enable = "avx")]
 pub fn pin(mut vector: __m256) -> __m256 {

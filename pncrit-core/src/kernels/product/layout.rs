@@ -102,7 +102,7 @@ impl Tuples {
 
     /// For each tuple, its part of the offset in `layout` from the groups that `counts` accepts.
     /// Indices that are not in the tuples count as zero.
-    pub fn offsets(&self, layout: &Layout, sizes: &[usize], counts: impl Fn(&[usize]) -> bool) -> Vec<u32> {
+    pub fn offsets(&self, layout: &Layout, sizes: &[usize], counts: &dyn Fn(&[usize]) -> bool) -> Vec<u32> {
         let (mut offsets, mut values) = (vec![0; self.len], Vec::new());
         for (group, stride) in strided(layout, sizes)
             .filter(|(group, _)| counts(group) && group.iter().any(|&index| self.has(index)))
@@ -164,13 +164,13 @@ impl<const N: usize> Addresses<N> {
                 .flat_map(|rank| (0..size).map(move |value| (stride * count(value, rank)) as u32));
             Split { outer: outer.sorted(group), inner: inner.sorted(group), steps: steps.collect(), size }
         };
-        let starts = outer.offsets(layout, sizes, |group| !is_split(group));
+        let starts = outer.offsets(layout, sizes, &|group| !is_split(group));
         Self {
             outer: (0..outer.len.div_ceil(N))
                 .map(|tile| rows_of::<N>(tile, outer.len).map(|row| starts[row]))
                 .collect(),
             rows: outer.len,
-            inner: inner.offsets(layout, sizes, |group| !is_split(group)),
+            inner: inner.offsets(layout, sizes, &|group| !is_split(group)),
             splits: strided(layout, sizes).filter(|(group, _)| is_split(group)).map(split).collect(),
             table: Vec::new(),
         }

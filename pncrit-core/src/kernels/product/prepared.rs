@@ -118,11 +118,11 @@ impl Prepared {
                 size => rows.sort_by(index, TILE * size, TILE),
             }
         }
-        let row_starts = rows.offsets(result, sizes, |_| true);
+        let row_starts = rows.offsets(result, sizes, &|_| true);
         let len = |row: usize| diagonal.map_or(columns.len, |index| rows.value(row, index) + 1);
         let end =
             row_starts.iter().enumerate().map(|(row, &start)| start as usize + len(row)).max().unwrap_or(0);
-        let starts = layouts.each_ref().map(|layout| batch.offsets(layout, sizes, |_| true));
+        let starts = layouts.each_ref().map(|layout| batch.offsets(layout, sizes, &|_| true));
         let batches: Vec<[usize; 3]> =
             (0..batch.len).map(|at| starts.each_ref().map(|starts| starts[at] as usize)).collect();
         let last_batch = batches.iter().map(|starts| starts[2]).max();

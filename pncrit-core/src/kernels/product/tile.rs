@@ -2,6 +2,7 @@
 
 use pulp::Simd;
 
+use crate::kernels::accumulator::Accumulator;
 use crate::kernels::buffer::{CACHE_LINE, prefetch};
 use crate::kernels::{Real, vectorize_with};
 
@@ -100,27 +101,44 @@ impl<T: Real> Tiles<'_, T> {
         let widest = const { self::registers::<S>() };
         let (whole, rest) = (registers / widest, registers % widest);
         let last = first + whole * widest * T::lanes::<S>();
-        let is_short = S::F64_LANES > 1 && self.rows[0].is_short();
         // Conditions on constants keep the shapes that a set never uses from being compiled.
         macro_rules! run {
-            ($($wide:literal)*) => {$(
-                if const { $wide <= self::registers::<S>() } {
-                    let (first, count) = if $wide == widest { (first, whole) } else { (last, usize::from(rest == $wide)) };
-                    // SAFETY: the caller's promise.
-                    unsafe {
-                        if const { S::F64_LANES > 1 } {
-                            if count > 0 && is_short {
-                                self.shaped::<S, SHORT_TILE, $wide>(simd, first, count);
-                            }
-                        }
-                        if count > 0 && !is_short {
-                            self.shaped::<S, TILE, $wide>(simd, first, count);
-                        }
-                    }
+            ($wide:literal, $first:expr, $count:expr) => {
+                if self.rows[0].is_short() {
+                    self.shaped::<S, SHORT_TILE, $wide>(simd, $first, $count)
+                } else {
+                    self.shaped::<S, TILE, $wide>(simd, $first, $count)
                 }
-            )*};
+            };
         }
-        run!(4 3 2 1);
+        // SAFETY: the caller's promise.
+        unsafe {
+            if const { S::F64_LANES == 1 } {
+                self.shaped::<S, TILE, 4>(simd, first, whole);
+                for column in 0..rest {
+                    // Within a tile the columns are neighbours, whatever the spacing of the tiles.
+                    let right = self.right.wrapping_add(column).wrapping_sub(column * self.spacing);
+                    Self { right, ..*self }.shaped::<S, TILE, 1>(simd, last + column, 1);
+                }
+            } else if const { self::registers::<S>() == 2 } {
+                if whole > 0 {
+                    run!(2, first, whole);
+                }
+                if rest > 0 {
+                    run!(1, last, 1);
+                }
+            } else {
+                if whole > 0 {
+                    run!(4, first, whole);
+                }
+                match rest {
+                    1 => run!(1, last, 1),
+                    2 => run!(2, last, 1),
+                    3 => run!(3, last, 1),
+                    _ => {}
+                }
+            }
+        }
     }
 
     /// Computes `count` tiles of columns from the `first` on. Each shape is a function of its own,
@@ -175,7 +193,7 @@ impl<T: Real> Tiles<'_, T> {
         turn: usize,
     ) -> [[T::Vector<S>; WIDE]; HIGH] {
         let zero = T::splat(simd, T::zero());
-        let (mut sums, narrow) = ([[zero; WIDE]; HIGH], T::first(simd, self.width));
+        let (mut sums, narrow) = ([[Accumulator::<S, T>::zero(); WIDE]; HIGH], T::first(simd, self.width));
         macro_rules! add_line {
             ($line:expr, |$row:ident| $entry:expr) => {
                 let mut columns = [zero; WIDE];
@@ -187,8 +205,7 @@ impl<T: Real> Tiles<'_, T> {
                 for $row in 0..HIGH {
                     let entry = T::splat(simd, *$entry);
                     for at in 0..WIDE {
-                        sums[$row][at] =
-                            T::pin(simd, T::times_plus(simd, entry, columns[at], sums[$row][at]));
+                        sums[$row][at].add(simd, entry, columns[at]);
                     }
                 }
             };
@@ -221,7 +238,13 @@ impl<T: Real> Tiles<'_, T> {
                 }
             }
         }
-        sums
+        let mut vectors = [[zero; WIDE]; HIGH];
+        for row in 0..HIGH {
+            for at in 0..WIDE {
+                vectors[row][at] = sums[row][at].get();
+            }
+        }
+        vectors
     }
 
     /// # Safety
