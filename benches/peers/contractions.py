@@ -159,16 +159,13 @@ def ccd_rings(einsum: Einsum, oovv: Array, ovvo: Array, t2: Array) -> Array:
 
 
 def ccd(o: int, v: int) -> Peers:
+    """By hand, the ladders are computed on the distinct pairs only."""
+
     def formula(einsum: Einsum, oooo: Array, oovv: Array, vvvv: Array, ovvo: Array, t2: Array) -> Array:
         dressed = oooo + 0.5 * einsum("klcd,ijcd->klij", oovv, t2)
         ladders = einsum("ijcd,abcd->ijab", t2, vvvv) + einsum("klij,klab->ijab", dressed, t2)
         return 0.5 * ladders + ccd_rings(einsum, oovv, ovvo, t2)
 
-    return einsum_peers(formula, *cluster_tensors(o, v))
-
-
-def ccd_packed(o: int, v: int) -> Peers:
-    """As `ccd`, and by hand with the ladders on the distinct pairs only."""
     oooo, oovv, vvvv, ovvo, t2 = cluster_tensors(o, v)
     oo, vv = np.tril_indices(o, -1), np.tril_indices(v, -1)
     small_oooo, small_oovv, small_vvvv, small_t2 = (
@@ -185,7 +182,7 @@ def ccd_packed(o: int, v: int) -> Peers:
         ladders[oo[0][:, None], oo[1][:, None], *vv] = small_t2 @ small_vvvv.T + dressed.T @ small_t2
         return p_ij(p_ab(ladders)) + ccd_rings(einsum, oovv, ovvo, t2)
 
-    return ccd(o, v) | {"numpy by hand": by_hand}
+    return einsum_peers(formula, oooo, oovv, vvvv, ovvo, t2) | {"numpy by hand": by_hand}
 
 
 def df_mp2(o: int, v: int, auxiliary: int) -> Peers:
@@ -236,7 +233,6 @@ def main() -> None:
     listed: list[Callable[..., Peers]] = [corollary_dense, theorem_dense, product, batched_product, basis_change]
     listed += [symmetric_basis_change, fock, ccsd_doubles, ccd, df_mp2, dmrg, mttkrp, cox_snell]
     workloads = {workload.__name__.replace("_", "-"): workload for workload in listed}
-    workloads |= {"antisymmetric-ccsd-doubles": ccsd_doubles, "antisymmetric-ccd": ccd_packed}
     if len(sys.argv) < 3 or sys.argv[1] not in workloads:
         sys.exit(f"{__doc__}\nThe workloads are {', '.join(workloads)}.")
     peers = workloads[sys.argv[1]](*map(int, sys.argv[2:]))

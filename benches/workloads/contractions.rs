@@ -169,7 +169,7 @@ pub fn time(name: &str, sizes: &[usize]) -> Option<(f64, f64)> {
             measure!(fock { S: &tensor(1, "aaAA", &[n; 4], exchanged), D: &symmetric(2, n, 2) }, digest)
         }
         ("ccsd-doubles" | "ccd", &[o, v]) => {
-            let [oooo, oovv, vvvv, t2] = &cluster_tensors(o, v, Symmetry::NONE);
+            let [oooo, oovv, vvvv, t2] = &cluster_tensors(o, v);
             let (ovvo, t1) = (&dense(5, &[o, v, v, o]), &dense(6, &[o, v]));
             match name {
                 "ccd" => measure!(ccd { Oooo: oooo, Oovv: oovv, Ovvo: ovvo, Vvvv: vvvv, T2: t2 }, digest),
@@ -203,7 +203,6 @@ pub fn time(name: &str, sizes: &[usize]) -> Option<(f64, f64)> {
 }
 
 /// The integrals `oooo`, `oovv` and `vvvv`, and the doubles amplitudes.
-fn cluster_tensors(o: usize, v: usize, symmetry: Symmetry) -> [Tensor; 4] {
-    [(1, o, o), (2, o, v), (3, v, v), (4, o, v)]
-        .map(|(seed, a, b)| antisymmetric(seed, [a, a, b, b], symmetry))
+fn cluster_tensors(o: usize, v: usize) -> [Tensor; 4] {
+    [(1, o, o), (2, o, v), (3, v, v), (4, o, v)].map(|(seed, a, b)| antisymmetric(seed, [a, a, b, b]))
 }

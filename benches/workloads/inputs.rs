@@ -30,11 +30,13 @@ pub fn symmetric(seed: usize, p: usize, order: usize) -> Tensor {
     tensor(seed, &"aaaa"[..order], &vec![p; order], Symmetry::full(order))
 }
 
-/// Antisymmetric in the first two slots and in the last two, and stored as `symmetry` says.
-pub fn antisymmetric(seed: usize, sizes: [usize; 4], symmetry: Symmetry) -> Tensor {
+/// Antisymmetric in the first two slots and in the last two.
+pub fn antisymmetric(seed: usize, sizes: [usize; 4]) -> Tensor {
     let sign = |a: usize, b: usize| f64::from(a.cmp(&b) as i8);
-    Tensor::from_fn(&sizes, symmetry, |at| sign(at[0], at[1]) * sign(at[2], at[3]) * entry(seed, "aabb", at))
-        .unwrap()
+    Tensor::from_fn(&sizes, Symmetry::NONE, |at| {
+        sign(at[0], at[1]) * sign(at[2], at[3]) * entry(seed, "aabb", at)
+    })
+    .unwrap()
 }
 
 /// Positive definite, since its diagonal dominates.
