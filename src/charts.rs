@@ -3,14 +3,15 @@
 use crate::Report;
 use crate::family::Histogram;
 use crate::plot::{Axis, Chart};
+use crate::report::SecondOrder;
 
 /// The points along each curve.
 const STEPS: u32 = 200;
 
-/// The risk against n, with the threshold, the present n and the required n.
-pub fn risk_chart(report: &Report) -> Chart {
-    let (n, required) = (report.n as f64, report.n_required as f64);
-    let (least, most) = ((n.min(required) / 2.5).max(1.0), n.max(required) * 2.5);
+/// The risk against n, with the threshold, the present n, the required n in its interval, and any resampled points.
+pub fn risk_chart(report: &Report<impl SecondOrder>) -> Chart {
+    let (n, required, [low, high]) = (report.n as f64, report.n_required as f64, report.n_required_interval);
+    let (least, most) = ((n.min(required) / 2.5).max(1.0), (n.max(required) * 2.5).max(1.2 * high as f64));
     let sizes =
         || (0..=STEPS).map(|step| (least * (most / least).powf(f64::from(step) / f64::from(STEPS))).round());
     let trusted = |size: f64| Some((size, report.risk_at(size as u64)?));
@@ -19,13 +20,22 @@ pub fn risk_chart(report: &Report) -> Chart {
             "The sample is {} at α = {}; p = {}, {} divergence",
             report.verdict, report.alpha, report.p, report.divergence
         ))
-        .line("two terms, where trusted", sizes().filter_map(trusted))
-        .dashed("one term", sizes().map(|size| (size, report.c1 / size)))
+        .band(format!("may be from {low} to {high}"), (low as f64).max(least), high as f64)
+        .dashed("one term", sizes().map(|size| (size, report.expansion().first_order(size))))
         .horizontal("threshold", report.threshold)
         .vertical(format!("n = {}", report.n), n)
         .vertical(format!("required: {}", report.n_required), required);
-    match trusted(n) {
-        Some((n, risk)) => chart.points("this sample ± 2 se", [(n, risk, 2.0 * report.risk_se)]),
+    let mut chart = match report.c2.value() {
+        Some(_) => chart.line("two terms", sizes().filter_map(trusted)),
+        None => chart,
+    };
+    if let Some(resampling) = &report.resampling {
+        let points =
+            resampling.points.iter().filter_map(|it| Some((it.n as f64, it.risk?, 2.0 * it.risk_se)));
+        chart = chart.points("resampled", points);
+    }
+    match report.bayes_error_bound {
+        Some(_) => chart.points("this sample ± 2 se", [(n, report.risk, 2.0 * report.risk_se)]),
         None => chart,
     }
 }

@@ -40,9 +40,6 @@ pub mod inspect;
 
 pub use charts::{histogram_chart, risk_chart};
 pub use pncrit_core::calculus::{ln_gamma, log_det, log_sum_exp};
-pub use pncrit_core::expansion::Divergence;
-pub use pncrit_core::family::assess;
-pub use pncrit_core::report::{Options, Report, Verdict, compare};
 pub use pncrit_core::*;
 
 /// The manual's snippets, as doctests.

@@ -9,7 +9,7 @@ use pncrit::family::{Binning, Gamma, MultivariateNormal, Population, assess_coun
 use pncrit::nalgebra::DMatrix;
 use pncrit::tensor::{Symmetry, Tensor};
 use pncrit::unnormalised::{Sampling, fit};
-use pncrit::{Divergence, Options, assess, ln_gamma, pn_model};
+use pncrit::{Divergence, Options, assess_with, ln_gamma, pn_model};
 use rand::prelude::*;
 use rand_distr::StandardNormal;
 
@@ -42,7 +42,7 @@ impl PlainGamma {
 
 /// Seconds per call, or `None` if the workload is not one of these.
 pub fn time(name: &str, sizes: &[usize]) -> Option<f64> {
-    let (rng, options) = (&mut SmallRng::seed_from_u64(1), Options::default());
+    let (rng, options) = (&mut SmallRng::seed_from_u64(1), Options::TWO_TERMS);
     let mut skewed = |n| -> Vec<f64> {
         rand_distr::Gamma::new(3.0, 0.7).unwrap().sample_iter(&mut *rng).take(n).collect()
     };
@@ -61,8 +61,10 @@ pub fn time(name: &str, sizes: &[usize]) -> Option<f64> {
         ("gamma" | "plain-gamma" | "gamma-statistics", &[n]) => {
             let (data, mut statistics) = (skewed(n), vec![[0.0; 2]; n]);
             match name {
-                "gamma" => best_seconds(|| assess(&Gamma, black_box(&data)).unwrap()),
-                "plain-gamma" => best_seconds(|| assess(&PlainGamma, black_box(&data)).unwrap()),
+                "gamma" => best_seconds(|| assess_with(&Gamma, black_box(&data), &options).unwrap()),
+                "plain-gamma" => {
+                    best_seconds(|| assess_with(&PlainGamma, black_box(&data), &options).unwrap())
+                }
                 _ => best_seconds(|| {
                     black_box(&mut statistics)
                         .iter_mut()
@@ -74,7 +76,7 @@ pub fn time(name: &str, sizes: &[usize]) -> Option<f64> {
         ("mvnormal", &[d, n]) => {
             let (values, model) = (skewed(n * d), MultivariateNormal::new((0..d).map(|j| format!("x{j}"))));
             let rows: Vec<&[f64]> = values.chunks(d).collect();
-            best_seconds(|| assess(&model, &rows).unwrap())
+            best_seconds(|| assess_with(&model, &rows, &options).unwrap())
         }
         ("table", &[cells]) => {
             let counts: Vec<f64> = skewed(cells).iter().map(|x| (10.0 * x).round()).collect();

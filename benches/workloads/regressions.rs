@@ -15,7 +15,7 @@ const REPLICATES: u32 = 20_000;
 
 /// Seconds per call, or `None` if the workload is not one of these.
 pub fn time(name: &str, sizes: &[usize]) -> Option<f64> {
-    let options = Options::default();
+    let options = Options::TWO_TERMS;
     let study = |n: usize| Study::new(&[n]).replicates(0..REPLICATES.into());
     Some(match (name, sizes) {
         (

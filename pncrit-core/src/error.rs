@@ -1,11 +1,11 @@
 //! The one error type.
 
-use crate::expansion::DrawsError;
-use crate::family::FamilyError;
+use crate::answer::ComparisonError;
+use crate::formulas::DrawsError;
 use crate::kernels::all_finite;
-use crate::likelihood::LikelihoodError;
-use crate::report::ComparisonError;
-use crate::unnormalised::UnnormalisedError;
+use crate::models::LikelihoodError;
+use crate::models::family::FamilyError;
+use crate::models::unnormalised::UnnormalisedError;
 
 /// Why pncrit gave no answer. Rows are counted from 0, as in the slice that was passed.
 #[derive(Clone, PartialEq, thiserror::Error)]
@@ -92,6 +92,21 @@ pub enum Error {
         /// The result.
         what: String,
     },
+    /// NaN or overflow in the model's own function stopped the fit.
+    #[error(
+        "the fit cannot go on: `{function}` or one of its derivatives is NaN or overflows{} at {point:?}, and the \
+         likelihood still rises towards there. If the model is defined there, write the function so that nothing \
+         in it overflows or rounds to 0 or 1; if not, the estimate is on the edge of its domain",
+        .row.map(|row| format!(" in row {row}")).unwrap_or_default()
+    )]
+    Undefined {
+        /// The model's function.
+        function: &'static str,
+        /// The first row in which it fails, if it is a function of rows.
+        row: Option<usize>,
+        /// Its parameters there. In a regression, these are the row's predictors.
+        point: Vec<f64>,
+    },
     /// An exponential family, a table or a histogram could not be fitted.
     #[error(transparent)]
     Family(#[from] FamilyError),
@@ -109,7 +124,7 @@ pub enum Error {
     Draws(#[from] DrawsError),
     /// The parts of a study could not be merged.
     #[error(transparent)]
-    Merge(#[from] crate::simulation::MergeError),
+    Merge(#[from] crate::resampling::MergeError),
     /// Models could not be compared.
     #[error(transparent)]
     Comparison(#[from] ComparisonError),
@@ -132,6 +147,7 @@ impl Error {
             | Self::Draws(DrawsError::NonFinite { row, .. } | DrawsError::Weight { row, .. })
             | Self::Family(FamilyError::OutsideRange { row, .. })
             | Self::Unnormalised(UnnormalisedError::OutsideReference { row, .. }) => Some(*row),
+            Self::Undefined { row, .. } => *row,
             Self::Likelihood(error) => error.row(),
             _ => None,
         }

@@ -3,25 +3,73 @@
 // Generated code names `::pncrit`, here as in users' crates.
 extern crate self as pncrit;
 
-mod cholesky;
-mod error;
-pub mod expansion;
-pub mod family;
-mod fitting;
-mod kernels;
-pub mod likelihood;
-mod numerics;
-mod observations;
-pub mod plot;
-pub mod report;
-pub mod simulation;
-pub mod tensor;
-pub mod unnormalised;
+// The layers, from the top. Each uses only those below it.
+mod answer;
 
+mod resampling;
+
+mod models;
+
+mod fit;
+
+mod formulas;
+
+mod numerics;
+
+mod kernels;
+pub mod tensor;
+
+mod error;
+pub mod plot;
+
+pub use answer::assess::{Fit, assess, assess_with, first_order, fit};
+pub use answer::{Options, Report, Verdict, compare};
 pub use error::Error;
+pub use fit::{Data, Estimate, Expansion, InUnits, Model, Request, Then, Units, kind};
+pub use formulas::Divergence;
 pub use numerics::calculus;
 pub use pncrit_macros::{contractions, pn_model};
 pub use {nalgebra, rand};
+
+/// The expansions of the estimation risk in index notation, and the way to Corollary 1 from data and draws.
+pub mod expansion {
+    pub use crate::formulas::*;
+}
+
+/// Exponential families with a known log-partition, tables and histograms.
+pub mod family {
+    pub use crate::answer::assess::assess;
+    pub use crate::answer::bins::*;
+    pub use crate::answer::shorthands::family::*;
+    pub use crate::models::family::*;
+    pub use crate::models::table::Multinomial;
+}
+
+/// Theorem 1 in practice: regressions, and models given by any log-density.
+pub mod likelihood {
+    pub use crate::models::density::*;
+    pub use crate::models::error::LikelihoodError;
+    pub use crate::models::regression::*;
+    pub use crate::numerics::support::Support;
+}
+
+/// Exponential families whose normalising constant is unknown.
+pub mod unnormalised {
+    pub use crate::answer::assess::assess;
+    pub use crate::answer::shorthands::unnormalised::*;
+    pub use crate::models::draws::Draws;
+    pub use crate::models::unnormalised::*;
+}
+
+/// The criterion, the report that every kind of model ends in, and comparing models.
+pub mod report {
+    pub use crate::answer::*;
+}
+
+/// Simulation studies: the true risk at several sample sizes, beside what the expansion predicts.
+pub mod simulation {
+    pub use crate::resampling::*;
+}
 
 /// What generated code calls. Not part of the public interface.
 #[doc(hidden)]
@@ -42,6 +90,6 @@ pub mod __private {
     pub use crate::{calculus, family, likelihood, unnormalised};
     pub use pulp;
 
-    pub const THEOREM1: &str = include_str!("expansion/theorem1.rs");
-    pub const COROLLARY1: &str = include_str!("expansion/corollary1.rs");
+    pub const THEOREM1: &str = include_str!("formulas/theorem1.rs");
+    pub const COROLLARY1: &str = include_str!("formulas/corollary1.rs");
 }

@@ -37,7 +37,8 @@ pub fn compare(models: &[Formula], table: &Table<'_>, options: &Options) -> Resu
         }
     }
 
-    let assess = |model: &Formula| model.assess(&rows, options).map_err(|error| in_model(model, error));
+    let assess =
+        |model: &Formula| crate::assess_with(model, &rows, options).map_err(|error| in_model(model, error));
     let mut reports = models.iter().map(assess).collect::<Result<Vec<_>, _>>()?;
     // The engine knows a category only by its code, and a probability does not depend on the coding.
     let is_discrete = |at: &usize| models[*at].family.measure() == Measure::Discrete;

@@ -1,13 +1,12 @@
 //! Models given as an R formula and a family's name, for a table of named columns.
 //!
 //! ```
-//! use pncrit::Options;
 //! use pncrit::formula::{Formula, Table};
 //!
 //! let dose = [0.0, 1.0, 2.0, 3.0, f64::NAN, 5.0, 6.0, 7.0];
 //! let count = [1.0, 0.0, 3.0, 2.0, 6.0, 5.0, 11.0, 12.0];
 //! let table = Table::new().numbers("dose", &dose[..]).numbers("count", &count[..]);
-//! let report = Formula::new("count ~ dose", "poisson")?.assess(&table, &Options::default())?;
+//! let report = pncrit::assess(&Formula::new("count ~ dose", "poisson")?, &table)?;
 //! assert_eq!((report.n, report.p, report.rows_dropped), (7, 2, 1));
 //! # Ok::<(), pncrit::formula::Error>(())
 //! ```

@@ -1,14 +1,15 @@
 //! A formula with its family, and the one path from a table to the engine.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::fmt;
 
 use super::design::{Evaluator, Request, Response, add_requests};
-use super::families::{Family, Job, Maxent, Prepared};
+use super::families::{Family, Job, Maxent};
 use super::language::{Mistake, Syntax, Terms};
 use super::{Error, Memory, Table, find_column};
 use crate::simulation::{Replicates, Study};
-use crate::{Options, Report};
+use crate::{Data, Estimate, Model, Then, Units};
 
 /// A model in R's notation, with its family. It prints as `family: formula`.
 #[derive(Clone, Debug)]
@@ -17,7 +18,6 @@ pub struct Formula {
     syntax: Syntax,
     pub(super) family: Family,
     roles: Roles,
-    pub(super) is_first_order: bool,
     pub(super) maxent: Maxent,
     pub(super) memory: Memory,
     /// The columns of the whole data, where the table holds only some.
@@ -76,7 +76,6 @@ impl Formula {
             syntax: Syntax::parse(formula).map_err(|mistake| Error::from(mistake).in_formula(formula))?,
             source: formula.to_owned(),
             roles: Roles::default(),
-            is_first_order: false,
             maxent: Maxent::default(),
             memory: Memory::default(),
             header: None,
@@ -88,12 +87,6 @@ impl Formula {
     pub fn frequency_weights(mut self, column: impl Into<String>) -> Self {
         self.roles.frequency_weights = Some(column.into());
         self
-    }
-
-    /// Leaves out the second term of the risk, which allows a regression many more columns.
-    #[must_use]
-    pub fn first_order(self) -> Self {
-        Self { is_first_order: true, ..self }
     }
 
     /// Sets what only the `maxent` family uses.
@@ -136,32 +129,40 @@ impl Formula {
         Ok(requests)
     }
 
-    /// Fits the model to the table's complete rows, and applies the criterion.
+    /// Runs a study with the table's complete rows as the truth, and keeps what the reader should know of them.
     ///
     /// # Errors
-    /// If the formula does not suit the table, or the model cannot be fitted.
-    pub fn assess(&self, table: &Table<'_>, options: &Options) -> Result<Report, Error> {
-        self.with_job(table, |job| {
-            let (mut report, warnings) = job.run(|prepared| prepared.assess(options))?;
-            report.model = self.to_string();
-            report.warnings.splice(0..0, warnings);
-            job.evaluator.table.annotate(&mut report);
-            Ok(report)
-        })
+    /// If the formula does not suit the table, or as for [`Study::run`].
+    pub fn simulate(&self, table: &Table<'_>, study: &Study<'_>) -> Result<Simulation, Error> {
+        let noting = Noting { formula: self, notes: Cell::default() };
+        let replicates = study.run(&noting, table)?;
+        let (rows_dropped, warnings) = noting.notes.take();
+        Ok(Simulation { replicates, rows_dropped, warnings })
     }
 
-    /// Runs a study with the table's complete rows as the truth.
-    ///
-    /// # Errors
-    /// As for [`Formula::assess`], or if the family has no exact divergence.
-    pub fn simulate(&self, table: &Table<'_>, study: &Study<'_>) -> Result<Simulation, Error> {
+    /// As [`Model::estimate`], but the estimate keeps the engine's name for the model.
+    fn estimate_rows(
+        &self,
+        table: &Table<'_>,
+        request: &crate::Request<'_>,
+        then: Then<'_>,
+    ) -> Result<(), Error> {
+        if !request.units.is_plain() {
+            return Err(Error::Unsupported {
+                family: self.family.name(),
+                what: "`Units` with a table: name their columns in the formula's settings",
+            });
+        }
         self.with_job(table, |job| {
-            let (replicates, warnings) = job.run(|prepared: &mut dyn Prepared| prepared.simulate(study))?;
-            let Table { rows_dropped, warnings: of_rows, .. } = job.evaluator.table;
-            Ok(Simulation {
-                replicates,
-                rows_dropped: *rows_dropped,
-                warnings: [of_rows.clone(), warnings].concat(),
+            let job = Job { has_second_order: request.has_second_order, seed: request.seed, ..job };
+            let rows = job.evaluator.table;
+            let locate = |row: usize| rows.numbering.of(row).to_string();
+            job.prepare()?.estimate(&request.in_units(Units::new()), &mut |estimate| {
+                let mut estimate: Estimate<'_> = estimate;
+                estimate.warnings.splice(0..0, rows.warnings.iter().cloned());
+                estimate.rows_dropped = rows.rows_dropped;
+                estimate.locate = estimate.locate.or(Some(&locate));
+                then(estimate)
             })
         })
     }
@@ -186,7 +187,7 @@ impl Formula {
         let weights: Option<Cow<[f64]>> =
             roles.frequency_weights.map(|name| rows.counts(&name)).transpose()?;
         let evaluator = Evaluator { table: &rows, weights: weights.as_deref() };
-        run(Job { formula: self, terms: &terms, evaluator })
+        run(Job { formula: self, terms: &terms, evaluator, has_second_order: true, seed: 0 })
             .map_err(|error| error.in_rows(&rows.numbering).in_formula(&self.source))
     }
 
@@ -218,7 +219,7 @@ impl Formula {
             })?;
             let is_free = |name: &&str| !name.is_empty() && of_roles.iter().all(|role| role.name != *name);
             let terms = Terms::expand(&syntax, &Vec::from_iter(header.iter().copied().filter(is_free)))?;
-            self.family.check(&terms, self, &roles)?;
+            self.family.check(&terms, &roles)?;
             Ok(terms)
         };
         let terms = expand().map_err(|error: Error| error.in_formula(&self.source))?;
@@ -226,5 +227,42 @@ impl Formula {
         add_requests(&terms, self.family.categories(), &mut requests);
         of_roles.into_iter().for_each(|request| request.add_to(&mut requests));
         Ok(Resolved { terms, roles, requests })
+    }
+}
+
+impl Data for Table<'_> {
+    type Rows = Self;
+
+    fn rows(&self) -> &Self {
+        self
+    }
+}
+
+/// It is fitted to the table's complete rows.
+impl Model<Table<'_>> for Formula {
+    type Error = Error;
+
+    fn estimate(&self, table: &Table<'_>, request: &crate::Request<'_>, then: Then<'_>) -> Result<(), Error> {
+        self.estimate_rows(table, request, &mut |mut estimate| {
+            estimate.model = self.to_string();
+            then(estimate)
+        })
+    }
+}
+
+/// A formula that notes the rows dropped and the warnings, of which replicates keep no record.
+struct Noting<'a> {
+    formula: &'a Formula,
+    notes: Cell<(usize, Vec<String>)>,
+}
+
+impl Model<Table<'_>> for Noting<'_> {
+    type Error = Error;
+
+    fn estimate(&self, table: &Table<'_>, request: &crate::Request<'_>, then: Then<'_>) -> Result<(), Error> {
+        self.formula.estimate_rows(table, request, &mut |estimate| {
+            self.notes.set((estimate.rows_dropped, estimate.warnings.clone()));
+            then(estimate)
+        })
     }
 }

@@ -50,14 +50,14 @@ fn compare_uses_the_same_rows_and_only_models_that_pass() {
 
 #[test]
 fn compare_warns_where_its_choice_could_mislead() {
-    // The slope of x gains 0.75 in log-likelihood: more than the cross entropy's penalty, and less than TIC's.
+    // The slope of x gains 2 in log-likelihood: more than TIC's penalty, and less than its standard error.
     let data = file("y,x", 400, |row, _| {
         let (x, noise) = ([-1.0, 1.0][row % 2], [-1.0, 1.0][row / 2 % 2]);
-        format!("{},{x}", noise + (1.5_f64 / 400.0).sqrt() * x)
+        format!("{},{x}", noise + (4.0_f64 / 400.0).sqrt() * x)
     });
     let comparison = json(&data, &["compare", "-", "--model", "normal: y ~ 1", "--model", "normal: y ~ x"]);
-    assert_eq!(comparison["preferred"], 1);
-    assert_warns(&comparison, &["TIC would choose `normal: y ~ 1`"]);
+    assert_eq!(comparison["preferred"], 0);
+    assert_warns(&comparison, &["TIC would choose `normal: y ~ x`"]);
 
     let counts = file("y", 400, |row, _| (row % 5).to_string());
     let comparison =

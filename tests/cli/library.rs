@@ -10,7 +10,7 @@ use pncrit::formula::{
 use super::*;
 
 fn assess(formula: &str, family: &str, table: &Table) -> Result<pncrit::Report, Error> {
-    Formula::new(formula, family)?.assess(table, &Options::default())
+    pncrit::assess(&Formula::new(formula, family)?, table)
 }
 
 #[test]
@@ -22,7 +22,9 @@ fn a_table_in_memory_gives_the_commands_answer() {
     let table = Table::new().numbers("y", column(&data, 0)).numbers("x", column(&data, 1)).text("g", text);
     let table = table.numbers("n", column(&data, 3));
     let model = Formula::new("y ~ .", "gamma").unwrap().frequency_weights("n");
-    let found = serde_json::json!(model.assess(&table, &Options::default()).unwrap());
+    let found = serde_json::json!(
+        pncrit::assess_with(&model, &table, &Options { seed: 1, ..Options::default() }).unwrap()
+    );
     let expected = json(&data, &["check", "-", "y ~ .", "--family", "gamma", "--weights", "n"]);
     for field in ["model", "n", "c1", "c2", "rows_dropped", "parameters"] {
         assert_eq!(found[field], expected[field]);

@@ -3,17 +3,15 @@
 use super::*;
 
 #[test]
-fn the_answer_ends_in_the_verdict() {
+fn the_answer_begins_with_the_verdict() {
     let data = file("y", 50, |row, _| (row % 2).to_string());
     let text = answer(&data, &["check", "-", "y ~ 1", "--family", "logistic"]);
     for part in ["logistic: y ~ 1", "50 observations", "first order", "second order", "threshold"] {
         assert!(text.contains(part), "{text}");
     }
     // 0.5/n + 0.75/n² falls below 0.02 at n = 27.
-    assert!(
-        text.lines().last().is_some_and(|last| last.contains("sufficient") && last.contains("27")),
-        "{text}"
-    );
+    let answer: String = text.lines().take(6).collect();
+    assert!(answer.contains("is sufficient") && answer.contains("about 27"), "{text}");
 }
 
 #[test]

@@ -12,7 +12,7 @@ use pncrit::report::{Options, Report};
 use crate::support::*;
 
 fn weighted<M: Family<Observation = f64>>(model: &M, values: &[f64], weights: &[f64]) -> Report {
-    assess_with(model, values, Some(weights), &Options::default()).unwrap()
+    assess_with(model, values, Some(weights), &Options::TWO_TERMS).unwrap()
 }
 
 fn assert_coefficients(report: &Report, c1: f64, c2: f64) {
@@ -116,7 +116,7 @@ fn multivariate_normal_well_specified_follows_the_wishart_risk() {
     let weights: Vec<f64> =
         (0..64).map(|index| (picks(index).iter().map(|it| it.1).product::<f64>() * 8e15).round()).collect();
     let report =
-        assess_with(&MultivariateNormal::new(["a", "b", "c"]), &rows, Some(&weights), &Options::default())
+        assess_with(&MultivariateNormal::new(["a", "b", "c"]), &rows, Some(&weights), &Options::TWO_TERMS)
             .unwrap();
     // The exact risk is ½[d(n+1)/(n−d−2) − d + Σ ψ((n−i)/2) − d ln(n/2)]; these are its first two terms.
     let d = f64::from(d);
@@ -192,7 +192,7 @@ fn the_standard_error_matches_the_spread_of_the_risk() {
     check(&|data| {
         let squares: Vec<f64> = data.iter().map(|x| x.powi(6)).collect();
         let binning = Binning { bins: Some(5), range: Some((0.0, 729.0)), ..Binning::default() };
-        histogram(&squares, &binning, &Options::default()).unwrap().report
+        histogram(&squares, &binning, &Options::TWO_TERMS).unwrap().report
     });
 }
 

@@ -12,6 +12,14 @@ use rand::seq::SliceRandom;
 
 use crate::support::*;
 
+/// Resampling would add its Monte Carlo error to every comparison.
+fn assess<M: Family, R: std::borrow::Borrow<M::Observation> + Sync>(
+    model: &M,
+    data: &[R],
+) -> Result<Report, pncrit::Error> {
+    assess_with(model, data, None, &Options::TWO_TERMS)
+}
+
 fn assert_same(a: &Report, b: &Report, tolerance: f64) {
     assert_relative_eq!(a.c1, b.c1, max_relative = tolerance);
     assert_relative_eq!(a.c2, b.c2, max_relative = tolerance);
@@ -63,7 +71,7 @@ proptest! {
         // An absent row may hold anything.
         data.iter_mut().zip(&counts).filter(|(_, count)| **count == 0).for_each(|(x, _)| *x = f64::NAN);
         let weights: Vec<f64> = counts.iter().map(|&count| count as f64).collect();
-        let weighted = assess_with(&Gamma, &data, Some(&weights), &Options::default()).unwrap();
+        let weighted = assess_with(&Gamma, &data, Some(&weights), &Options::TWO_TERMS).unwrap();
         let plain = assess(&Gamma, &repeated).unwrap();
         assert_same(&weighted, &plain, 1e-10);
         assert_relative_eq!(weighted.tic.unwrap(), plain.tic.unwrap(), max_relative = 1e-11);
@@ -98,7 +106,7 @@ fn the_unit_and_the_start() {
         assert_same(&assess(&PlainGamma, &scaled).unwrap(), &reference, 1e-9);
         assert_same(&assess(&Gamma, &scaled).unwrap(), &reference, 1e-11);
     }
-    let fitted = fit(&PlainGamma, &data, None, Some(&[500.0, -1e-3]), &Options::default()).unwrap();
+    let fitted = fit(&PlainGamma, &data, None, Some(&[500.0, -1e-3]), &Options::TWO_TERMS).unwrap();
     assert_same(&fitted.report, &reference, 1e-11);
     assert_relative_eq!(fitted.theta[1], reference.parameters[1].estimate, max_relative = 1e-11);
 }

@@ -15,7 +15,7 @@ fn assert_refused<T: std::fmt::Debug>(result: Result<T, Error>, words: &str) {
 
 #[test]
 fn awkward_samples() {
-    assert_eq!(assess::<_, f64>(&Gamma, &[]), Err(Error::EmptyData));
+    assert_eq!(assess(&Gamma, &[0.0; 0]), Err(Error::EmptyData));
     assert_eq!(assess(&Gamma, &[1.0, 2.0]), Err(Error::TooFewRows { n: 2, p: 2 }));
     assert_refused(assess(&Gamma, &[1.0, 2.0, f64::NAN, 3.0]), "the observation is NaN in row 2");
     assert_refused(assess(&Gamma, &[1.0, 0.0, 3.0]), "row 1 (0) is outside the support of the gamma model");

@@ -58,5 +58,5 @@ pub fn skewed(n: usize, seed: u64) -> Vec<f64> {
 }
 
 pub fn towards(divergence: Divergence) -> Options {
-    Options { divergence: Some(divergence), ..Options::default() }
+    Options { divergence: Some(divergence), ..Options::TWO_TERMS }
 }

@@ -7,7 +7,7 @@ use pncrit::{Error, Options, Report};
 use crate::support::*;
 
 fn normal(y: &[f64], design: &Design<'_>) -> Result<Report, Error> {
-    Regression::new(y, design).assess(&Normal, &Options::default())
+    Regression::new(y, design).assess(&Normal, &Options::TWO_TERMS)
 }
 
 fn counts(seed: u64, rows: usize) -> Vec<f64> {
@@ -89,7 +89,7 @@ fn sparse_factors_give_the_answer_of_their_dense_columns() {
         assert_same_risk(&a, &b, 1e-10);
     }
     let [a, b] = [&sparse, &dense]
-        .map(|design| Regression::new(&y, design).predictor(1, design).assess(&Gamma, &Options::default()));
+        .map(|design| Regression::new(&y, design).predictor(1, design).assess(&Gamma, &Options::TWO_TERMS));
     assert_same_risk(&a.unwrap(), &b.unwrap(), 1e-9);
 }
 
@@ -122,7 +122,7 @@ fn a_row_with_leverage_one_is_answered_with_a_warning() {
             (0..30).map(|row| if row == 7 { alone } else { ["m", "n"][row % 2] }).collect();
         let mut columns = design(30, &[&x]);
         let data = Regression::new(&y, columns.factor("site", &sites));
-        for report in [data.assess(&Normal, &Options::default()), data.assess(&Poisson, &Options::default())]
+        for report in [data.assess(&Normal, &Options::TWO_TERMS), data.assess(&Poisson, &Options::TWO_TERMS)]
         {
             let warning = &report.unwrap().warnings[0];
             assert!(
@@ -141,7 +141,7 @@ fn an_exact_fit_is_refused() {
     let exact = Err(LikelihoodError::ExactFit { response: "y".into() }.into());
     assert_eq!(normal(&fahrenheit, &design(25, &[&celsius])), exact);
     assert_eq!(
-        Regression::new(&[0.3; 25], &design(25, &[&celsius])).assess(&Gamma, &Options::default()),
+        Regression::new(&[0.3; 25], &design(25, &[&celsius])).assess(&Gamma, &Options::TWO_TERMS),
         exact
     );
 }
@@ -149,13 +149,13 @@ fn an_exact_fit_is_refused() {
 #[test]
 fn a_nearly_constant_gamma_response_is_nearly_normal() {
     let y: Vec<f64> = normals(1, 50).iter().map(|z| 32_768.0 + 0.002 * z).collect();
-    let gamma = Regression::new(&y, &design(50, &[])).assess(&Gamma, &Options::default()).unwrap();
+    let gamma = Regression::new(&y, &design(50, &[])).assess(&Gamma, &Options::TWO_TERMS).unwrap();
     assert_same_risk(&gamma, &normal(&y, &design(50, &[])).unwrap(), 1e-6);
 }
 
 #[test]
 fn bad_input_is_named() {
-    let (x, y, options) = ([1.0, 2.0, 3.0, 5.0], [1.0, 0.0, 2.0, 1.0], Options::default());
+    let (x, y, options) = ([1.0, 2.0, 3.0, 5.0], [1.0, 0.0, 2.0, 1.0], Options::TWO_TERMS);
     let (columns, with_nan) = (design(4, &[&x]), [1.0, 2.0, f64::NAN, 0.0]);
     let data = Regression::new(&y, &columns).named("rain");
     let codes =

@@ -25,7 +25,7 @@ fn moment(x: &DMatrix<f64>, weight: impl Fn(usize) -> f64) -> DMatrix<f64> {
 fn example_1_in_general() {
     let (a, b) = (normals(1, 500), uniforms(2, 500));
     let y = map2(&a, &normals(3, 500), |a, noise| a * a + (1.0 + a.abs()) * noise.powi(3));
-    let report = Regression::new(&y, &design(500, &[&a, &b])).assess(&Normal, &Options::default()).unwrap();
+    let report = Regression::new(&y, &design(500, &[&a, &b])).assess(&Normal, &Options::TWO_TERMS).unwrap();
     let (x, y) = (matrix(&[&a, &b]), DVector::from(y));
     let residuals = &y - &x * x.clone().svd(true, true).solve(&y, 0.0).unwrap();
     let [variance, fourth] = [2, 4].map(|power| residuals.map(|residual| residual.powi(power)).mean());
@@ -43,7 +43,7 @@ fn with_independent_errors(errors: &[(f64, f64)]) -> Report {
     let shares: Vec<f64> = errors.iter().cycle().take(y.len()).map(|error| error.1 / 16.0).collect();
     Regression::new(&y, &design(y.len(), &[&a, &b]))
         .weights(&weights(&shares))
-        .assess(&Normal, &Options::default())
+        .assess(&Normal, &Options::TWO_TERMS)
         .unwrap()
 }
 
@@ -76,7 +76,7 @@ fn example_2() {
     }
     let (columns, weights) = (design(600, &[&x]), weights(&shares));
     let report =
-        Regression::new(&y, &columns).weights(&weights).assess(&Poisson, &Options::default()).unwrap();
+        Regression::new(&y, &columns).weights(&weights).assess(&Poisson, &Options::TWO_TERMS).unwrap();
     let (x, beta) = (matrix(&[&points]), estimates(&report));
     let fitted = |row: usize| (beta[0] + beta[1] * points[row]).exp();
     let gap = |row: usize| fitted(row) - true_mean(points[row]);
@@ -141,6 +141,6 @@ fn truncated_counts_agree_with_their_exponential_family() {
     }
 
     let counts: Vec<f64> = normals(9, 200).iter().map(|z| (0.6 * z).exp().ceil()).collect();
-    let found = Regression::new(&counts, &design(200, &[])).assess(&ByLikelihood, &Options::default());
+    let found = Regression::new(&counts, &design(200, &[])).assess(&ByLikelihood, &Options::TWO_TERMS);
     assert_same_risk(&found.unwrap(), &family::assess(&ByStatistic, &counts).unwrap(), 1e-8);
 }

@@ -94,7 +94,7 @@ fn a_curved_and_wrong_model_matches_the_derivatives_of_its_divergence() {
     let assess = |q: &[f64], options| {
         Observations::new(&cells).weights(&weights(q)).assess(&Curved, &options).unwrap()
     };
-    check_jackknife(&truth, |q| assess(q, Options::default()));
+    check_jackknife(&truth, |q| assess(q, Options::TWO_TERMS));
     for direction in DIRECTIONS {
         let report = assess(&truth, towards(direction));
         // With Gs = Gt, c1 would be half of TIC's penalty.
@@ -102,7 +102,7 @@ fn a_curved_and_wrong_model_matches_the_derivatives_of_its_divergence() {
         assert!((report.c1 / (0.5 * penalty) - 1.0).abs() > 0.01);
         let best = estimates(&report);
         check_coefficients(&report, &truth, |q| {
-            let fitted = estimates(&assess(q, Options::default()));
+            let fitted = estimates(&assess(q, Options::TWO_TERMS));
             let (from, to) =
                 if direction == Divergence::Forward { (&best, &fitted) } else { (&fitted, &best) };
             let log_probability = |cell, theta: &[f64]| Curved::log_density(cell, [theta[0], theta[1]]);
@@ -175,7 +175,7 @@ impl SampledCauchy {
 
 #[test]
 fn quadrature_finds_heavy_tails_at_any_location_and_scale() {
-    let (data, options) = (skewed(100), Options::default());
+    let (data, options) = (skewed(100), Options::TWO_TERMS);
     let expected = Observations::new(&data).assess(&Cauchy, &options).unwrap();
     for (shift, scale) in [(1e4, 1.0), (0.0, 1e-9), (-3e9, 1e9)] {
         let moved: Vec<f64> = data.iter().map(|y| shift + scale * y).collect();
@@ -186,7 +186,7 @@ fn quadrature_finds_heavy_tails_at_any_location_and_scale() {
 
 #[test]
 fn draws_agree_with_quadrature_within_their_error() {
-    let (data, options) = (skewed(50), Options::default());
+    let (data, options) = (skewed(50), Options::TWO_TERMS);
     let exact = Observations::new(&data).assess(&Cauchy, &options).unwrap();
     let scores: Vec<f64> = (0..40)
         .map(|seed| {
@@ -221,7 +221,7 @@ impl Mixture {
 fn quadrature_finds_a_distant_second_peak() {
     let data = [-1.0, 1.0, 4999.0, 5001.0];
     let report =
-        Observations::new(&data).start(&[10.0, 4000.0]).assess(&Mixture, &Options::default()).unwrap();
+        Observations::new(&data).start(&[10.0, 4000.0]).assess(&Mixture, &Options::TWO_TERMS).unwrap();
     // Each mean is estimated from a binomial share of the rows: E n/(2m) = 1 + 1/n + ….
     assert_relative_eq!([report.c1, report.c2][..], [1.0, 1.0][..], max_relative = 1e-9);
 }
@@ -242,7 +242,7 @@ impl RootOfDose {
 #[test]
 fn a_root_of_zero_and_a_row_of_no_weight_do_no_harm() {
     let data = Observations::new(&[0.3, 1.5, 4.5, f64::NAN]).given(&[0.0, 1.0, 4.0, 1.0]);
-    let report = data.weights(&[1.0, 1.0, 1.0, 0.0]).start(&[1.0]).assess(&RootOfDose, &Options::default());
+    let report = data.weights(&[1.0, 1.0, 1.0, 0.0]).start(&[1.0]).assess(&RootOfDose, &Options::TWO_TERMS);
     assert_relative_eq!(estimates(&report.unwrap())[0], 2.1_f64.powi(2), max_relative = 1e-12);
 }
 
@@ -266,7 +266,7 @@ impl Unidentified {
 
 #[test]
 fn failures_name_their_cause() {
-    let options = Options::default();
+    let options = Options::TWO_TERMS;
     let flat = Observations::new(&[1, 4, 2, 2, 3]).assess(&Unidentified, &options);
     assert_eq!(flat, Err(LikelihoodError::Flat { parameters: vec!["a".into(), "c".into()] }.into()));
     let outside = Observations::new(&[1.0, 2.0, -1.0]).assess(&Natural, &options);

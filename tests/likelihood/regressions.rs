@@ -23,22 +23,28 @@ fn check<const K: usize>(
     divergence: impl Fn([f64; 2], [f64; 2]) -> f64,
 ) {
     let columns = design(6, &[&X]);
-    let assess = |q: &[f64], options: &Options, second_order: bool| {
+    let assess = |q: &[f64], options: &Options| {
         let weights = weights(q);
         let data = Regression::new(&response, &columns).offset(&OFFSET).weights(&weights);
         let data = if varies { data.predictor(1, &columns) } else { data };
-        if second_order { data.assess(model, options) } else { data.first_order(model, options) }.unwrap()
+        let (whole, first) =
+            (data.assess(model, options).unwrap(), data.first_order(model, options).unwrap());
+        assert_eq!(
+            (first.c1, first.influence, &first.parameters),
+            (whole.c1, whole.influence, &whole.parameters)
+        );
+        whole
     };
     let predictors = |theta: &[f64], row: usize| {
         let at = |j: usize| theta.get(j).copied().unwrap_or(0.0);
         [OFFSET[row] + at(0) + at(1) * X[row], at(2) + at(3) * X[row]]
     };
-    check_jackknife(&Q, |q| assess(q, &Options::default(), false));
+    check_jackknife(&Q, |q| assess(q, &Options::TWO_TERMS));
     for direction in DIRECTIONS {
-        let report = assess(&Q, &towards(direction), true);
+        let report = assess(&Q, &towards(direction));
         let best = estimates(&report);
         check_coefficients(&report, &Q, |q| {
-            let fitted = estimates(&assess(q, &Options::default(), false));
+            let fitted = estimates(&assess(q, &Options::TWO_TERMS));
             let (from, to) =
                 if direction == Divergence::Forward { (&best, &fitted) } else { (&fitted, &best) };
             (0..6).map(|row| Q[row] * divergence(predictors(from, row), predictors(to, row))).sum()
@@ -166,7 +172,7 @@ fn quadrature_agrees_with_the_closed_forms() {
 #[test]
 fn a_density_that_does_not_integrate_to_one_is_refused() {
     let error =
-        Regression::new(&POSITIVE, &design(6, &[])).assess(&PlainGamma { slip: 0.1 }, &Options::default());
+        Regression::new(&POSITIVE, &design(6, &[])).assess(&PlainGamma { slip: 0.1 }, &Options::TWO_TERMS);
     let Err(Error::Likelihood(LikelihoodError::NotNormalised { mass })) = error else { panic!("{error:?}") };
     approx::assert_relative_eq!(mass, 0.1_f64.exp(), max_relative = 1e-10);
 }
@@ -188,7 +194,7 @@ impl FalselyCanonical {
 
 #[test]
 fn a_wrong_shortcut_is_refused() {
-    let error = Regression::new(&POSITIVE, &design(6, &[])).assess(&FalselyCanonical, &Options::default());
+    let error = Regression::new(&POSITIVE, &design(6, &[])).assess(&FalselyCanonical, &Options::TWO_TERMS);
     assert_eq!(error, Err(LikelihoodError::WrongShortcut { item: "CANONICAL" }.into()));
 }
 
@@ -197,12 +203,12 @@ fn weights_count_as_repeated_rows() {
     let counts = [3, 0, 1, 400, 2, 5];
     let repeat = |values: [f64; 6]| (0..6).flat_map(|row| vec![values[row]; counts[row]]).collect::<Vec<_>>();
     let (x, y, weights) = (repeat(X), repeat(POSITIVE), counts.map(|count| count as f64));
-    let repeated = Regression::new(&y, &design(y.len(), &[&x])).assess(&Gamma, &Options::default()).unwrap();
+    let repeated = Regression::new(&y, &design(y.len(), &[&x])).assess(&Gamma, &Options::TWO_TERMS).unwrap();
     let mut with_absent = POSITIVE;
     with_absent[1] = f64::NAN;
     let weighted = Regression::new(&with_absent, &design(6, &[&X]))
         .weights(&weights)
-        .assess(&Gamma, &Options::default());
+        .assess(&Gamma, &Options::TWO_TERMS);
     assert_same_risk(&repeated, &weighted.unwrap(), 1e-9);
 }
 
@@ -213,7 +219,7 @@ fn the_number_of_threads_changes_nothing() {
     let columns = design(40_000, &columns.iter().map(Vec::as_slice).collect::<Vec<_>>());
     let [one, three] = [1, 3].map(|threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| Regression::new(&y, &columns).assess(&Logistic, &Options::default()).unwrap())
+        pool.install(|| Regression::new(&y, &columns).assess(&Logistic, &Options::TWO_TERMS).unwrap())
     });
     assert_eq!(one, three);
 }

@@ -9,7 +9,7 @@ use crate::oracle::estimates;
 use crate::support::*;
 
 fn logistic(y: &[f64], columns: &[&[f64]]) -> Result<Report, Error> {
-    Regression::new(y, &design(y.len(), columns)).assess(&Logistic, &Options::default())
+    Regression::new(y, &design(y.len(), columns)).assess(&Logistic, &Options::TWO_TERMS)
 }
 
 #[track_caller]
@@ -45,7 +45,7 @@ fn quasi_complete_separation_names_the_level() {
         let mut columns = design(600, &[&x]);
         let data = Regression::new(&y, columns.factor("site", &sites));
         for result in
-            [data.assess(&Logistic, &Options::default()), data.assess(&Poisson, &Options::default())]
+            [data.assess(&Logistic, &Options::TWO_TERMS), data.assess(&Poisson, &Options::TWO_TERMS)]
         {
             assert_eq!(separation(result), (vec!["site".into()], vec![format!("site{pure}")], 600 / levels));
         }
@@ -105,6 +105,6 @@ fn refusals_agree_with_geometry_on_small_samples() {
 fn a_dispersion_that_runs_off_is_named() {
     let y: Vec<f64> = (0..60).map(|row| f64::from(4 + row % 3)).collect();
     let error =
-        Regression::new(&y, &design(60, &[])).assess(&NegativeBinomial, &Options::default()).unwrap_err();
+        Regression::new(&y, &design(60, &[])).assess(&NegativeBinomial, &Options::TWO_TERMS).unwrap_err();
     assert!(error.to_string().contains("along `log(size)`"), "{error}");
 }

@@ -10,7 +10,7 @@ use rand_distr::{Distribution, StandardNormal};
 pub const DIRECTIONS: [Divergence; 2] = [Divergence::Forward, Divergence::Reverse];
 
 pub fn towards(direction: Divergence) -> Options {
-    Options { divergence: Some(direction), ..Options::default() }
+    Options { divergence: Some(direction), ..Options::TWO_TERMS }
 }
 
 pub fn draws(seed: u64, count: usize, law: impl Distribution<f64>) -> Vec<f64> {

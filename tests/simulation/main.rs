@@ -1,7 +1,9 @@
 //! Simulation studies, through the public interface.
 
+mod answer;
 #[path = "../../examples/validation/cases.rs"]
 mod cases;
+mod engine;
 mod exact;
 mod memory;
 mod ranges;

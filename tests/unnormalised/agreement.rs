@@ -76,7 +76,7 @@ fn counts_in_either_direction() {
         &sampled(&model, &rows, 3).unwrap().report,
         &family::assess(&family::Poisson, &data).unwrap(),
     );
-    let options = Options { divergence: Some(Divergence::Reverse), ..Options::default() };
+    let options = Options { divergence: Some(Divergence::Reverse), ..Options::TWO_TERMS };
     let exact = fit(&model, &rows, None, &Sampling::default(), &options).unwrap();
     assert_same(&exact.report, &family::assess_with(&family::Poisson, &data, None, &options).unwrap(), 1e-9);
 }
@@ -133,7 +133,7 @@ fn a_sampler_of_ones_own() {
         x[0] = generator.sample(rand_distr::Gamma::new(theta[0] + 1.0, (1.0 - theta[1]).recip()).unwrap());
     };
     let sampling = Sampling { sampler: Some(&sampler), precision: 0.01, ..Sampling::default() };
-    let fitted = fit(&GammaWithoutPsi, &data, None, &sampling, &Options::default()).unwrap();
+    let fitted = fit(&GammaWithoutPsi, &data, None, &sampling, &Options::TWO_TERMS).unwrap();
     assert_within_errors(&fitted.report, &family::assess(&family::Gamma, &data).unwrap());
 }
 
@@ -158,7 +158,7 @@ fn draws_from_elsewhere() {
         pncrit::nalgebra::DMatrix::from_fn(x.len(), 3, |row, j| [x[row], 2.0 * x[row] + 1.0, x[row].ln()][j])
     };
     let report =
-        assess_draws(&["x", "twice", "ln x"], &statistics(&data), &statistics(&draws), &Options::default())
+        assess_draws(&["x", "twice", "ln x"], &statistics(&data), &statistics(&draws), &Options::TWO_TERMS)
             .unwrap();
     assert!((report.risk - known.risk).abs() < 4.0 * report.risk_mc_se, "{report}\n{known}");
     assert!(report.p == 2 && report.warnings[0].starts_with("twice was dropped"));

@@ -26,7 +26,7 @@ fn assert_right_or_refused<M: Unnormalised<Observation = [f64]>>(model: &M, rows
     let exact = assess(model, rows).unwrap();
     for seed in 0..2 {
         let sampling = Sampling { seed, exact: false, precision: 0.04, ..Sampling::default() };
-        match fit(model, rows, None, &sampling, &Options::default()) {
+        match fit(model, rows, None, &sampling, &Options::TWO_TERMS) {
             Ok(fitted) => assert!(
                 (fitted.report.risk - exact.risk).abs() < 4.0 * fitted.report.risk_mc_se,
                 "{}\n{exact}",
@@ -114,7 +114,7 @@ fn a_mode_that_the_sampler_never_reaches() {
         }
     };
     let sampling = Sampling { sampler: Some(&sampler), precision: 0.02, ..Sampling::default() };
-    match fit(&model, &rows, None, &sampling, &Options::default()) {
+    match fit(&model, &rows, None, &sampling, &Options::TWO_TERMS) {
         Err(Error::Unnormalised(UnnormalisedError::DistantMode { point })) => assert!(point[0] < -3.0),
         other => panic!("{other:?}"),
     }
@@ -167,6 +167,6 @@ fn bad_input() {
 
     let stray = |_: &[f64], x: &mut [f64], _: &mut Random| x[0] = -1.0;
     let sampling = Sampling { sampler: Some(&stray), ..Sampling::default() };
-    let result = fit(&GammaWithoutPsi, &[1.0, 2.0, 4.0], None, &sampling, &Options::default());
+    let result = fit(&GammaWithoutPsi, &[1.0, 2.0, 4.0], None, &sampling, &Options::TWO_TERMS);
     assert_eq!(result.unwrap_err(), UnnormalisedError::InvalidDraw { point: vec![-1.0] }.into());
 }

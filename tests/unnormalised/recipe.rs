@@ -47,7 +47,7 @@ fn the_wine_model() {
     let numbers: Vec<usize> = dropped.iter().map(|it| it.term + 1).collect();
     assert_eq!(numbers, [8, 17, 19, 24, 25, 27, 32, 34, 38, 40, 43, 45, 46, 47, 49, 53, 58, 62, 64]);
     let sampling = Sampling { precision: 0.01, ..Sampling::default() };
-    let report = fit(&model, &wines.estimation, None, &sampling, &Options::default()).unwrap().report;
+    let report = fit(&model, &wines.estimation, None, &sampling, &Options::TWO_TERMS).unwrap().report;
     assert_eq!((report.n, report.p), (799, 47));
     assert_relative_eq!(report.risk, 0.021649, epsilon = 4.0 * report.risk_mc_se);
     assert_relative_eq!(

@@ -66,7 +66,7 @@ where
         data,
         None,
         &Sampling { seed, exact: false, precision: 0.01, ..Sampling::default() },
-        &Options::default(),
+        &Options::TWO_TERMS,
     )
 }
 

@@ -33,6 +33,7 @@ enum Layer {
     Points(Vec<(f64, f64, f64)>),
     Horizontal(f64),
     Vertical(f64),
+    Band(f64, f64),
     Bars { edges: Vec<f64>, heights: Vec<f64> },
 }
 
@@ -89,6 +90,14 @@ impl Chart {
     pub fn vertical(mut self, label: impl Into<String>, x: f64) -> Self {
         self.x.include(x);
         self.with(label, Layer::Vertical(x))
+    }
+
+    /// Shades the strip between two values of x.
+    #[must_use]
+    pub fn band(mut self, label: impl Into<String>, low: f64, high: f64) -> Self {
+        self.x.include(low);
+        self.x.include(high);
+        self.with(label, Layer::Band(low, high))
     }
 
     /// Adds a bar between each pair of neighbouring `edges`.

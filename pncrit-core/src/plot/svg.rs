@@ -141,6 +141,15 @@ impl Canvas<'_> {
                     self.stroke(&[(x, rule_label_y - 12.0), (x, BOTTOM)], INK, 1.0, true);
                     self.text((x + gap, rule_label_y), anchor, "", label, 40);
                 }
+                Layer::Band(low, high) => {
+                    let (left, right) = (self.x(*low), self.x(*high));
+                    self.elements.push(format!(
+                        "<rect x=\"{left:.1}\" y=\"{TOP}\" width=\"{:.1}\" height=\"{}\" fill-opacity=\"0.08\"/>",
+                        (right - left).max(0.0),
+                        BOTTOM - TOP
+                    ));
+                    self.text((left.min(RIGHT - 200.0) + 5.0, BOTTOM - 8.0), "start", "", label, 40);
+                }
                 Layer::Bars { edges, heights } => self.bars(edges, heights, colour()),
             }
             if matches!(layer, Layer::Line { .. } | Layer::Points(_)) {

@@ -79,6 +79,9 @@ pub struct Check {
     /// List the estimates and their robust standard errors
     #[arg(long)]
     pub parameters: bool,
+    /// List what leaving out each term of a regression would lose, and the n then required
+    #[arg(long)]
+    pub terms: bool,
     #[command(flatten)]
     pub settings: Settings,
 }

@@ -33,6 +33,11 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The settings that every model shares.
+    pub fn options(&self) -> Options {
+        Options { seed: self.seed, ..self.criterion.options() }
+    }
+
     /// A model with these settings.
     pub fn formula(&self, source: &str, family: Family) -> Result<Formula, formula::Error> {
         let mut formula = Formula::new(source, family.name())?.memory(Memory { gib: self.reading.memory });
@@ -50,7 +55,6 @@ impl Settings {
             discrete: discrete.clone(),
             prune: *prune,
             precision: *precision,
-            seed: self.seed,
             progress: Some(Arc::new(move |share| bar.reach(share))),
         }
     }
@@ -83,13 +87,22 @@ pub struct CriterionArguments {
     #[arg(long, value_parser = PossibleValuesParser::new(["forward", "reverse"])
         .map(|name| if name == "forward" { Divergence::Forward } else { Divergence::Reverse }))]
     divergence: Option<Divergence>,
+    /// Keep to the two terms, even where they are in doubt
+    #[arg(long)]
+    no_resampling: bool,
 }
 
 impl CriterionArguments {
     /// The same, as the library takes it.
     pub fn options(&self) -> Options {
         let threshold = if self.sharp { Threshold::Sharp } else { Threshold::Pinsker };
-        Options { alpha: self.alpha, threshold, divergence: self.divergence }
+        Options {
+            alpha: self.alpha,
+            threshold,
+            divergence: self.divergence,
+            resample: !self.no_resampling,
+            ..Options::default()
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use crate::cli::{Failure, input};
 pub fn compare(arguments: &Compare, output: Output) -> Result<(), Failure> {
     let (models, table) = input::load(&arguments.file, &arguments.models, &arguments.settings)?;
     let has_bar = models.iter().any(|model| model.family().is_maxent());
-    let options = arguments.settings.criterion.options();
+    let options = arguments.settings.options();
     let comparison = with_spinner(!has_bar, || pncrit::formula::compare(&models, &table, &options))?;
     // This clears any progress bar.
     drop(models);

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use pncrit::formula::{Request, Table};
 use pncrit::nalgebra::DMatrix;
-use pncrit::unnormalised::assess_weighted_draws;
 
 use crate::cli::arguments::Draws;
 use crate::cli::input::Input;
@@ -53,8 +52,8 @@ pub fn draws(arguments: &Draws, output: Output) -> Result<(), Failure> {
     drop(chains);
 
     let (weights, options) = (weights.as_ref().map(DMatrix::as_slice), arguments.criterion.options());
-    let mut report =
-        with_spinner(true, || assess_weighted_draws(&names, &statistics, &draws, weights, &options))?;
+    let model = pncrit::unnormalised::Draws { names: &names, statistics: &draws, weights };
+    let mut report = with_spinner(true, || pncrit::assess_with(&model, &statistics, &options))?;
     report.warnings.splice(0..0, warnings);
     data.annotate(&mut report);
     destination::draw(&arguments.plot, || pncrit::risk_chart(&report)).and(output.print(&report, &report))

@@ -64,7 +64,7 @@ pub fn simulate(arguments: &Simulate, output: Output) -> Result<(), Failure> {
         let before = (range.start - whole.start) * arguments.n.len() as u64;
         let progress = |done: u64, _: u64| bar.reach((before + done) as f64 / total as f64);
         let study = Study::new(&arguments.n).replicates(range).seed(settings.seed);
-        let study = study.options(settings.criterion.options()).progress(&progress);
+        let study = study.options(settings.options()).progress(&progress);
         let Simulation { replicates, rows_dropped, warnings, .. } = models[0].simulate(&table, &study)?;
         Ok(Part { model: models[0].to_string(), rows_dropped, warnings, replicates })
     };

@@ -5,14 +5,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::statistics::{Coordinate, add_statistics};
-use super::{Job, Prepared, by_row};
+use super::{Job, Prepared, by_row, warning};
 use crate::formula::design::Variables;
 use crate::formula::language::Mistake;
 use crate::formula::wording::{count, quoted};
 use crate::formula::{Column, Error, Factor, Numbering, Table, find_column, limits};
-use crate::simulation::{Replicates, Study};
-use crate::unnormalised::{Margin, Polynomial, Progress as Stage, Sampling, fit, split};
-use crate::{Options, Report};
+use crate::unnormalised::{Margin, Polynomial, Progress as Stage, Sampling, split};
+use crate::{Estimate, Request, Then};
 
 /// The peak memory of c2 in multiples of p³, as measured.
 const HELD_CUBES: f64 = 0.5;
@@ -29,26 +28,21 @@ pub struct Maxent {
     pub prune: Option<f64>,
     /// The Monte Carlo standard error to reach, as a share of the risk.
     pub precision: f64,
-    /// The seed of the split and the draws.
-    pub seed: u64,
     /// Is told now and then what share of the work is done.
     pub progress: Option<Arc<dyn Fn(f64) + Send + Sync>>,
 }
 
 impl Default for Maxent {
     fn default() -> Self {
-        let Sampling { precision, seed, .. } = Sampling::default();
-        Self { reference: None, discrete: Vec::new(), prune: None, precision, seed, progress: None }
+        let precision = Sampling::default().precision;
+        Self { reference: None, discrete: Vec::new(), prune: None, precision, progress: None }
     }
 }
 
 impl fmt::Debug for Maxent {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self { discrete, prune, precision, seed, .. } = self;
-        write!(
-            f,
-            "Maxent {{ discrete: {discrete:?}, prune: {prune:?}, precision: {precision}, seed: {seed}, .. }}"
-        )
+        let Self { discrete, prune, precision, .. } = self;
+        write!(f, "Maxent {{ discrete: {discrete:?}, prune: {prune:?}, precision: {precision}, .. }}")
     }
 }
 
@@ -107,8 +101,8 @@ struct Formulated<'a> {
 }
 
 impl Prepared for Formulated<'_> {
-    fn assess(&mut self, options: &Options) -> Result<Report, Error> {
-        let Maxent { seed, precision, progress: listener, .. } = self.settings;
+    fn estimate(&mut self, request: &Request<'_>, then: Then<'_>) -> Result<(), Error> {
+        let Maxent { precision, progress: listener, .. } = self.settings;
         // The search takes a few steps, the final sample most of the time, and the checks the rest.
         let progress = |stage: Stage| {
             let share = match stage {
@@ -118,20 +112,22 @@ impl Prepared for Formulated<'_> {
             };
             listener.iter().for_each(|listener| listener(share));
         };
-        let sampling =
-            Sampling { seed: *seed, precision: *precision, progress: Some(&progress), ..Sampling::default() };
+        let sampling = Sampling {
+            seed: request.seed,
+            precision: *precision,
+            progress: Some(&progress),
+            ..Sampling::default()
+        };
         let sample = by_row(&self.rows.sample);
         let sample = Vec::from_iter(sample.chunks(self.rows.coordinates.len()));
-        let fitted = fit(&self.family, &sample, None, &sampling, options);
-        Ok(fitted.map_err(|error| Error::from(error).in_rows(&self.rows.numbering))?.report)
-    }
-
-    fn simulate(&mut self, _: &Study<'_>) -> Result<Replicates, Error> {
-        Err(Error::Unsupported { family: "maxent", what: "simulation, since it has no exact divergence" })
-    }
-
-    fn warnings(&self) -> Vec<String> {
-        self.rows.warnings.clone()
+        let (numbering, mut then) = (&self.rows.numbering, warning(&self.rows.warnings, then));
+        let locate = |row: usize| numbering.of(row).to_string();
+        let fitted = sampling.estimate(&self.family, &sample, request, &mut |estimate| {
+            let mut estimate: Estimate<'_> = estimate;
+            estimate.locate = Some(&locate);
+            then(estimate)
+        });
+        fitted.map(drop).map_err(|error| Error::from(error).in_rows(numbering))
     }
 }
 
@@ -156,7 +152,7 @@ impl Rows {
     fn by_halves(job: Job) -> Result<Self, Error> {
         let table = job.evaluator.table;
         let mut rows = Self::new(job, table)?;
-        let (base, sample) = split(table.rows(), job.formula.maxent.seed);
+        let (base, sample) = split(table.rows(), job.seed);
         for (columns, kept) in [(&mut rows.base, &base), (&mut rows.sample, &sample)] {
             columns.iter_mut().for_each(|column| *column = kept.iter().map(|&row| column[row]).collect());
         }

@@ -19,8 +19,7 @@ use super::model::Roles;
 use super::wording::{nearest, quoted};
 use super::{Column, Error, Formula};
 use crate::likelihood::{Beta, Gamma, Logistic, Normal, Poisson};
-use crate::simulation::{Replicates, Study};
-use crate::{Options, Report};
+use crate::{Estimate, Request, Then, Units};
 
 /// Every family. The command line's names and help, and the checks of `compare`, follow from here.
 #[rustfmt::skip]
@@ -90,16 +89,21 @@ const fn regression(
     family(Form::Regression, names, measure, summary, prepare)
 }
 
-/// A model with its data in the form that the engine takes. Only its methods call the engine.
+/// A model with its data in the form that the engine takes.
 pub trait Prepared {
-    /// Fits the model and applies the criterion.
-    fn assess(&mut self, options: &Options) -> Result<Report, Error>;
+    /// As [`Model::estimate`](crate::Model::estimate). The units are the job's, and not the request's.
+    fn estimate(&mut self, request: &Request<'_>, then: Then<'_>) -> Result<(), Error>;
+}
 
-    /// Refits the model to resamples of the rows.
-    fn simulate(&mut self, study: &Study<'_>) -> Result<Replicates, Error>;
-
-    /// What the reader should know of how the data were taken.
-    fn warnings(&self) -> Vec<String>;
+/// Puts `warnings` about how the data were taken before the estimate's own.
+fn warning<'a>(
+    warnings: &'a [String],
+    then: Then<'a>,
+) -> impl FnMut(Estimate<'_>) -> Result<(), crate::Error> {
+    move |mut estimate| {
+        estimate.warnings.splice(0..0, warnings.iter().cloned());
+        then(estimate)
+    }
 }
 
 /// A formula, its terms and the complete rows: all that a family is given.
@@ -108,19 +112,22 @@ pub struct Job<'a> {
     pub formula: &'a Formula,
     pub terms: &'a Terms,
     pub evaluator: Evaluator<'a>,
+    pub has_second_order: bool,
+    pub seed: u64,
 }
 
 /// The columns whose values a likelihood is of, and any count that the formula gives each row.
 type Observed<'a> = (Vec<Column<'a>>, Option<Cow<'a, [f64]>>);
 
 impl<'a> Job<'a> {
-    /// Prepares the data for the family, and gives the result of `task` with the warnings.
-    pub fn run<T>(
-        self,
-        task: impl FnOnce(&mut dyn Prepared) -> Result<T, Error>,
-    ) -> Result<(T, Vec<String>), Error> {
-        let mut prepared = (self.formula.family.prepare)(self)?;
-        Ok((task(&mut *prepared)?, prepared.warnings()))
+    /// Puts the data in the form that the family takes.
+    pub fn prepare(self) -> Result<Box<dyn Prepared + 'a>, Error> {
+        (self.formula.family.prepare)(self)
+    }
+
+    /// How the complete rows count.
+    fn units(self) -> Units<'a> {
+        Units::new().frequency_weights(self.evaluator.weights)
     }
 
     /// The value of what stands left of `~`.
@@ -193,14 +200,13 @@ impl Family {
     }
 
     /// Refuses terms and settings that the family has no use for.
-    pub(super) fn check(self, terms: &Terms, formula: &Formula, roles: &Roles) -> Result<(), Error> {
+    pub(super) fn check(self, terms: &Terms, roles: &Roles) -> Result<(), Error> {
         let unsupported = |what| Error::Unsupported { family: self.name(), what };
         let mistake =
             |span, message: &str| Err(Mistake::at(span, format!("the {self} family {message}")).into());
         match (&terms.response, terms.offsets.first(), &terms.second_part) {
             (None, ..) if self.is_regression() => Err(needs_response(self).into()),
             _ if self.is_regression() => Ok(()),
-            _ if formula.is_first_order => Err(unsupported("first-order report, which is for regressions")),
             _ if self.is_maxent() && roles.frequency_weights.is_some() => Err(unsupported("weights")),
             (Some(response), ..) if self.form != Form::Table => {
                 mistake(&response.span, "has no response; write '~ a + b'")

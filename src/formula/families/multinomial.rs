@@ -2,13 +2,11 @@
 
 use foldhash::HashMap;
 
-use crate::family::assess_counts;
-use crate::simulation::{Replicates, Study};
-use crate::{Options, Report};
-
-use super::{Job, Prepared};
+use super::{Job, Prepared, warning};
+use crate::family::Multinomial;
 use crate::formula::language::{Expr, Mistake};
 use crate::formula::{Error, Factor};
+use crate::{Model, Request, Then};
 
 /// How many unobserved combinations a warning names.
 const NAMED: usize = 5;
@@ -19,16 +17,9 @@ pub fn prepare(job: Job<'_>) -> Result<Box<dyn Prepared + '_>, Error> {
 }
 
 impl Prepared for Cells<'_> {
-    fn assess(&mut self, options: &Options) -> Result<Report, Error> {
-        Ok(assess_counts(&self.counts, Some(&|cell| self.name(self.levels(cell))), options)?)
-    }
-
-    fn simulate(&mut self, study: &Study<'_>) -> Result<Replicates, Error> {
-        Ok(study.multinomial(&self.counts)?)
-    }
-
-    fn warnings(&self) -> Vec<String> {
-        self.unobserved().into_iter().collect()
+    fn estimate(&mut self, request: &Request<'_>, then: Then<'_>) -> Result<(), Error> {
+        let model = Multinomial { names: Some(&|cell| self.name(self.levels(cell))) };
+        Ok(model.estimate(&self.counts, request, &mut warning(self.unobserved().as_slice(), then))?)
     }
 }
 

@@ -2,12 +2,11 @@
 
 use std::borrow::Cow;
 
-use super::{Job, Prepared, by_row};
-use crate::family::{FamilyError, MAX_PARAMETERS, MultivariateNormal, assess_with};
+use super::{Job, Prepared, by_row, warning};
+use crate::family::{FamilyError, MAX_PARAMETERS, MultivariateNormal};
 use crate::formula::Error;
 use crate::formula::language::Mistake;
-use crate::simulation::{Replicates, Study, Truth};
-use crate::{Options, Report};
+use crate::{Model, Request, Then, Units};
 
 /// The peak memory of c2 in multiples of p³, as measured.
 const HELD_CUBES: f64 = 0.5;
@@ -33,48 +32,26 @@ pub fn prepare(job: Job<'_>) -> Result<Box<dyn Prepared + '_>, Error> {
     Ok(Box::new(Variables {
         columns: terms.terms.iter().map(column).collect::<Result<_, _>>()?,
         names: terms.terms.iter().map(|term| terms.label(term).replace('`', "")).collect(),
-        weights: evaluator.weights,
-        warnings: Vec::new(),
+        units: job.units(),
     }))
 }
 
 struct Variables<'a> {
     columns: Vec<Cow<'a, [f64]>>,
     names: Vec<String>,
-    weights: Option<&'a [f64]>,
-    warnings: Vec<String>,
+    units: Units<'a>,
 }
 
 impl Prepared for Variables<'_> {
-    fn assess(&mut self, options: &Options) -> Result<Report, Error> {
-        let weights = self.weights;
-        self.without_aliased(|family, rows| assess_with(family, &rows, weights, options))
-    }
-
-    fn simulate(&mut self, study: &Study<'_>) -> Result<Replicates, Error> {
-        let weights = self.weights;
-        self.without_aliased(|family, rows| match weights {
-            None => study.family(family, &Truth::resample(rows)),
-            Some(weights) => {
-                study.family(family, &Truth::finite(rows.into_iter().zip(weights.iter().copied()))?)
-            }
-        })
-    }
-
-    fn warnings(&self) -> Vec<String> {
-        self.warnings.clone()
-    }
-}
-
-impl Variables<'_> {
-    /// Calls `run` on the variables, leaving out each that the engine finds constant or collinear.
-    fn without_aliased<T>(
-        &mut self,
-        run: impl Fn(&MultivariateNormal, Vec<&[f64]>) -> Result<T, crate::Error>,
-    ) -> Result<T, Error> {
-        let Self { columns, names, warnings, .. } = self;
+    /// Leaves out each variable that the engine finds constant or collinear.
+    fn estimate(&mut self, request: &Request<'_>, then: Then<'_>) -> Result<(), Error> {
+        let (Self { columns, names, units }, mut warnings) = (self, Vec::new());
         loop {
-            match run(&MultivariateNormal::new(&*names), by_row(columns).chunks(columns.len()).collect()) {
+            let (values, family) = (by_row(columns), MultivariateNormal::new(&*names));
+            let rows = Vec::from_iter(values.chunks(columns.len()));
+            let outcome =
+                family.estimate(&rows[..], &request.in_units(*units), &mut warning(&warnings, then));
+            match outcome {
                 Err(
                     crate::Error::Family(FamilyError::Redundant { name })
                     | crate::Error::ConstantData { what: name },

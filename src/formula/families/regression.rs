@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Job, Prepared};
+use super::{Job, Prepared, warning};
 use crate::formula::design::{Response, model_matrix};
 use crate::formula::language::Mistake;
 use crate::formula::wording::{list, quoted};
@@ -10,11 +10,10 @@ use crate::formula::{Error, Factor};
 use crate::likelihood::{
     Design, Likelihood, LikelihoodError, MAX_FIRST_ORDER_PARAMETERS, MAX_PARAMETERS, Regression,
 };
-use crate::simulation::{Replicates, Study};
-use crate::{Options, Report};
+use crate::{Model, Request, Then, kind};
 
-/// The numbers that a fit holds for each row: its start, its residual and its weight.
-const HELD_PER_ROW: f64 = 3.0;
+/// The numbers that a fit holds for each row: its residual, its weight, its log-likelihood and the null model's start.
+const HELD_PER_ROW: f64 = 4.0;
 
 /// The fit's peak memory in multiples of p², and that of c2 in multiples of p³, as measured.
 const HELD_MATRICES: f64 = 12.0;
@@ -66,7 +65,7 @@ impl<'a> Job<'a> {
         response: Cow<'a, [f64]>,
         note: Option<String>,
     ) -> Boxed<'a> {
-        let Self { formula, terms, evaluator } = self;
+        let Self { formula, terms, evaluator, has_second_order, .. } = self;
         if let Some(second) = terms.second_part.as_ref().filter(|_| K == 1) {
             let message =
                 format!("the {} family has no dispersion for terms after '|' to model", formula.family);
@@ -80,13 +79,13 @@ impl<'a> Job<'a> {
                 Some(total) => total.iter().zip(values.iter()).map(|(total, value)| total + value).collect(),
             });
         }
-        let most = if formula.is_first_order { MAX_FIRST_ORDER_PARAMETERS } else { MAX_PARAMETERS };
+        let most = if has_second_order { MAX_PARAMETERS } else { MAX_FIRST_ORDER_PARAMETERS };
         let designs = terms.parts().map(|part| model_matrix(part, evaluator, most, formula.memory));
         let designs = designs.collect::<Result<Vec<_>, _>>()?;
 
         let (rows, p) =
             (response.len(), designs.iter().map(Design::width).sum::<usize>() + K - designs.len());
-        let cubes = if formula.is_first_order { 0.0 } else { HELD_CUBES * p as f64 };
+        let cubes = if has_second_order { HELD_CUBES * p as f64 } else { 0.0 };
         let held = HELD_PER_ROW * rows as f64 + (HELD_MATRICES + cubes) * (p * p) as f64;
         self.admit(held, || format!("a fit of {p} parameters to {rows} rows"))?;
         let name = self.left_side()?.to_string().replace('`', "");
@@ -106,21 +105,10 @@ struct Data<'a, L, const K: usize> {
 }
 
 impl<L: Likelihood<K>, const K: usize> Prepared for Data<'_, L, K> {
-    fn assess(&mut self, options: &Options) -> Result<Report, Error> {
-        let report = if self.job.formula.is_first_order {
-            self.regression().first_order(&self.likelihood, options)
-        } else {
-            self.regression().assess(&self.likelihood, options)
-        };
-        report.map_err(|error| self.with_example(error))
-    }
-
-    fn simulate(&mut self, study: &Study<'_>) -> Result<Replicates, Error> {
-        study.resample(&self.likelihood, &self.regression()).map_err(|error| self.with_example(error))
-    }
-
-    fn warnings(&self) -> Vec<String> {
-        self.note.iter().cloned().collect()
+    fn estimate(&mut self, request: &Request<'_>, then: Then<'_>) -> Result<(), Error> {
+        let (request, then) = (&request.in_units(self.job.units()), &mut warning(self.note.as_slice(), then));
+        Model::<_, kind::Regression<K>>::estimate(&self.likelihood, &self.regression(), request, then)
+            .map_err(|error| self.with_example(error))
     }
 }
 
@@ -132,9 +120,6 @@ impl<L, const K: usize> Data<'_, L, K> {
         }
         if let Some(offset) = &self.offset {
             regression = regression.offset(offset);
-        }
-        if let Some(weights) = self.job.evaluator.weights {
-            regression = regression.weights(weights);
         }
         regression
     }

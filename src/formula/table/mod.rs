@@ -306,6 +306,9 @@ impl<'a> Table<'a> {
     /// Adds to a report on these rows what became of the others.
     pub fn annotate(&self, report: &mut Report) {
         report.rows_dropped = self.rows_dropped;
+        for unit in &mut report.influential {
+            unit.place = self.numbering.of(unit.row).to_string();
+        }
         report.warnings.splice(0..0, self.warnings.iter().cloned());
     }
 

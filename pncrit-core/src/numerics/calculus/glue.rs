@@ -6,7 +6,7 @@
 use smallvec::SmallVec;
 
 use super::{Algebra, Number};
-use crate::observations::Numbers;
+use crate::numerics::numbers::Numbers;
 
 /// A value that meets one that depends on the parameters, and must take the same type.
 pub struct Lift<T>(pub T);

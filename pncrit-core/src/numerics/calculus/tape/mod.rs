@@ -100,38 +100,33 @@ impl Tape {
         self.scratch = scratch;
     }
 
-    /// The delta method. Returns the value and variance of each result of `function`, where `point`
-    /// varies independently along the columns of `directions` with these `variances`.
-    pub fn propagate(
+    /// The results of `function` at `point`, and their derivatives along the columns of `directions`,
+    /// with a row for each result.
+    pub fn jacobian(
         &mut self,
         point: &[f64],
         directions: &[f64],
-        variances: &[f64],
         function: impl FnOnce(&[Number<Variable>]) -> Vec<Number<Variable>>,
-    ) -> Vec<(f64, f64)> {
+    ) -> (Vec<f64>, nalgebra::DMatrix<f64>) {
         let results = self.run(point, function);
-        self.variances(&results, directions, variances)
+        (results.iter().map(|result| result.value()).collect(), self.slopes(&results, directions))
     }
 
-    fn variances(
-        &mut self,
-        results: &[Number<Variable>],
-        directions: &[f64],
-        variances: &[f64],
-    ) -> Vec<(f64, f64)> {
-        let mut moments: Vec<(f64, f64)> = results.iter().map(|result| (result.value(), 0.0)).collect();
+    fn slopes(&mut self, results: &[Number<Variable>], directions: &[f64]) -> nalgebra::DMatrix<f64> {
+        let p = self.inputs.len();
+        let mut slopes = nalgebra::DMatrix::zeros(results.len(), p);
         let mut scratch = std::mem::take(&mut self.scratch);
         with_lanes!(self, L => {
             let [values] = scratch.split::<L, 1>(self.steps.len());
-            for (block, weights) in variances.chunks(L).enumerate() {
-                sweeps::forward(self, values, sweeps::columns(directions, self.inputs.len(), block * L));
-                for (Number(result), (_, variance)) in results.iter().zip(&mut moments) {
-                    let slopes = values[result.place as usize] * result.slope;
-                    *variance += slopes.0.iter().zip(weights).map(|(slope, weight)| slope * slope * weight).sum::<f64>();
+            for first in (0..p).step_by(L) {
+                sweeps::forward(self, values, sweeps::columns(directions, p, first));
+                for (row, Number(result)) in results.iter().enumerate() {
+                    let along = values[result.place as usize] * result.slope;
+                    (first..p).zip(along.0).for_each(|(column, slope)| slopes[(row, column)] = slope);
                 }
             }
         });
         self.scratch = scratch;
-        moments
+        slopes
     }
 }

@@ -1,0 +1,182 @@
+//! Sorted values, which any number of bins can be laid over.
+
+use super::{Binning, Spacing};
+use crate::error::{Error, check_finite};
+use crate::fit::Criterion;
+use crate::formulas::Divergence;
+use crate::kernels::vectorize;
+use crate::models::family::FamilyError;
+use crate::models::table;
+
+/// The mean number of values between two marks.
+const VALUES_PER_MARK: usize = 2;
+
+/// Sorts integers that are in the same order, which is several times quicker than comparing floats.
+fn sorted(values: &[f64]) -> Vec<f64> {
+    let flip_negative = |bits: i64| bits ^ ((bits >> 63) & i64::MAX);
+    let mut keys: Vec<i64> =
+        values.iter().map(|value| flip_negative(value.to_bits().cast_signed())).collect();
+    keys.sort_unstable();
+    keys.into_iter().map(|key| f64::from_bits(flip_negative(key).cast_unsigned())).collect()
+}
+
+/// Of at least two sorted values, the neighbours that are furthest apart.
+fn widest_gap(sorted: &[f64]) -> (f64, f64) {
+    // Numbers from 0 up are ordered as their bits are, and a maximum of integers vectorises.
+    let gaps = || sorted[1..].iter().zip(sorted).map(|(above, below)| (above - below).abs().to_bits());
+    let widest = vectorize(
+        #[inline(always)]
+        || gaps().fold(0, u64::max),
+    );
+    let at = gaps().position(|gap| gap == widest).unwrap_or(0);
+    (sorted[at], sorted[at + 1])
+}
+
+pub struct Ruler {
+    sorted: Vec<f64>,
+    spacing: Spacing,
+    low: f64,
+    high: f64,
+    /// For each of some equal parts of the range, the index of the first value in it or later.
+    marks: Vec<usize>,
+    marks_per_unit: f64,
+    /// The neighbouring values that are furthest apart.
+    widest_gap: (f64, f64),
+}
+
+impl Ruler {
+    pub fn new(values: &[f64], binning: &Binning) -> Result<Self, Error> {
+        check_finite("the value", values)?;
+        let sorted = sorted(values);
+        let (&least, &most) = sorted.first().zip(sorted.last()).ok_or(Error::EmptyData)?;
+        if least == most {
+            return Err(Error::ConstantData { what: "the sample".into() });
+        }
+        let (low, high) = binning.range.unwrap_or((least, most));
+        if !(low < high && (high - low).is_finite()) {
+            let requirement = "finite and positive";
+            return Err(Error::InvalidOption {
+                name: "the width of the range",
+                value: high - low,
+                requirement,
+            });
+        }
+        if (least < low || most > high)
+            && let Some(row) = values.iter().position(|value| !(low..=high).contains(value))
+        {
+            return Err(FamilyError::OutsideRange { row, value: values[row], low, high }.into());
+        }
+        let parts = sorted.len().div_ceil(VALUES_PER_MARK);
+        let (marks, marks_per_unit) = (vec![0; parts + 1], parts as f64 / (high - low));
+        let widest_gap = widest_gap(&sorted);
+        let mut ruler =
+            Self { sorted, spacing: binning.spacing, low, high, marks, marks_per_unit, widest_gap };
+        for index in 0..ruler.sorted.len() {
+            let part = ruler.part(ruler.sorted[index]);
+            ruler.marks[part + 1] = index + 1;
+        }
+        ruler.marks.iter_mut().fold(0, |before, mark| {
+            *mark = before.max(*mark);
+            *mark
+        });
+        Ok(ruler)
+    }
+
+    /// The part of the range that holds a value. Rounding never makes it fall as the value rises.
+    #[inline]
+    fn part(&self, value: f64) -> usize {
+        (((value - self.low) * self.marks_per_unit) as u32 as usize).min(self.marks.len() - 2)
+    }
+
+    /// Edge `k` of equal widths, and how far rounding may have moved it from its decimal value.
+    #[inline]
+    fn even_edge(&self, k: usize, bins: usize) -> (f64, f64) {
+        let width = (self.high - self.low) / bins as f64;
+        let rounding = 4.0 * f64::EPSILON * self.low.abs().max(self.high.abs());
+        (self.low + width * k as f64, rounding.min(1e-3 * width))
+    }
+
+    /// The index of the first value in bin `k` or later.
+    #[inline]
+    fn start(&self, k: usize, bins: usize) -> usize {
+        let n = self.sorted.len();
+        let bound = match self.spacing {
+            _ if k == 0 => return 0,
+            _ if k == bins => return n,
+            Spacing::EqualCount => self.sorted[((k * n + bins / 2) / bins).min(n - 1)],
+            Spacing::EqualWidth => {
+                let (edge, rounding) = self.even_edge(k, bins);
+                edge - rounding
+            }
+        };
+        let part = self.part(bound);
+        let (from, to) = (self.marks[part], self.marks[part + 1]);
+        // Counting over a fixed few has no branch to mispredict.
+        from + match self.sorted[from..].first_chunk::<8>() {
+            Some(few) if to - from <= few.len() => few.iter().filter(|&&value| value < bound).count(),
+            _ => self.sorted[from..to].partition_point(|&value| value < bound),
+        }
+    }
+
+    /// The index of each bin's first value and its edge as reported, and last the end of both.
+    pub fn lay(&self, bins: usize) -> (Vec<usize>, Vec<f64>) {
+        let rounding = self.even_edge(0, bins).1;
+        let scale = 10_f64.powf((-(8.0 * rounding).log10()).floor());
+        let edge = |k: usize, start: usize| match self.spacing {
+            _ if k == bins => self.high,
+            _ if k == 0 => self.low,
+            Spacing::EqualCount if start == 0 => self.low,
+            Spacing::EqualCount => self.sorted[start - 1].midpoint(self.sorted[start]),
+            Spacing::EqualWidth => {
+                let edge = self.even_edge(k, bins).0;
+                let decimal = (edge * scale).round() / scale + 0.0;
+                let edge = if (decimal - edge).abs() <= rounding { decimal } else { edge };
+                self.sorted.get(start).map_or(edge, |&first| edge.min(first))
+            }
+        };
+        (0..=bins).map(|k| (k, self.start(k, bins))).map(|(k, start)| (start, edge(k, start))).unzip()
+    }
+
+    /// A gap so wide that it alone spoils bins of equal width.
+    pub fn dominant_gap(&self) -> Option<(f64, f64)> {
+        let is_wide = |(below, above): &(f64, f64)| above - below > 0.5 * (self.high - self.low);
+        Some(self.widest_gap).filter(|gap| self.spacing == Spacing::EqualWidth && is_wide(gap))
+    }
+
+    /// The largest number of bins that meets the criterion with none empty. Passing is not monotone in
+    /// that number, so every larger one has to be ruled out, most of them cheaply.
+    pub fn finest(&self, criterion: &Criterion, divergence: Divergence) -> Option<usize> {
+        let n = self.sorted.len();
+        let passes = |bins: usize, reciprocals: f64| {
+            criterion.is_met_by(&table::expansion(bins, n as f64 * reciprocals, divergence), n as u64)
+        };
+        let (below, above) = self.widest_gap;
+        let gap_share = (below.midpoint(above) - self.low) / (self.high - self.low);
+        let most = ((2.0 * criterion.threshold() * n as f64) as usize + 1).min(n);
+        (2..=most).rev().find(|&bins| {
+            let in_gap = ((gap_share * bins as f64) as usize).min(bins - 1);
+            let is_empty = |k| self.start(k, bins) == self.start(k + 1, bins);
+            let mut strides =
+                std::iter::successors(Some(bins), |&stride| (stride > 1).then(|| stride.div_ceil(8)));
+            passes(bins, (bins * bins) as f64 / n as f64)
+                && !is_empty(in_gap)
+                && strides.all(|stride| self.reciprocals(bins, stride).is_some_and(|sum| passes(bins, sum)))
+        })
+    }
+
+    /// A lower bound on the sum of the reciprocal counts, from runs of `stride` bins, which is exact for
+    /// a stride of 1. `None` if a bin must be empty.
+    fn reciprocals(&self, bins: usize, stride: usize) -> Option<f64> {
+        let (mut start, mut sum) = (0, 0.0);
+        for k in (0..bins).step_by(stride) {
+            let run = stride.min(bins - k);
+            let end = self.start(k + run, bins);
+            if end - start < run {
+                return None;
+            }
+            sum += (run * run) as f64 / (end - start) as f64;
+            start = end;
+        }
+        Some(sum)
+    }
+}

@@ -1,0 +1,125 @@
+//! From a regression's data to an estimate.
+
+use std::sync::atomic::Ordering;
+
+use nalgebra::DMatrix;
+
+use super::expectation::Expectations;
+use super::first_order::FittedRegression;
+use super::fit::{NoEstimate, fit};
+use super::integrand::check_shortcuts;
+use super::model::RowModel;
+use super::resample::Resampling;
+use super::sample::{Block, Prepared};
+use super::separation::Culprits;
+use super::{MAX_FIRST_ORDER_PARAMETERS, MAX_PARAMETERS, Regression};
+use crate::Error;
+use crate::fit::refit::Population;
+use crate::fit::sandwich::Sandwich;
+use crate::fit::{DeltaMethod, Estimate, Expansion, Fingerprint, Fitted, Request, Sample, Then};
+use crate::models::LikelihoodError;
+
+impl Regression<'_> {
+    pub(super) fn estimate(
+        &self,
+        model: &dyn RowModel,
+        request: &Request<'_>,
+        then: Then<'_>,
+    ) -> Result<(), Error> {
+        let (units, divergence) =
+            (request.units.check(self.response.len())?, request.divergence.unwrap_or_default());
+        let limit = if request.has_second_order { MAX_PARAMETERS } else { MAX_FIRST_ORDER_PARAMETERS };
+        let (mut sample, start) = Prepared::new(self, units, model, limit)?;
+        let (theta, mut block) = fit(&mut sample, start).map_err(|failure| match failure {
+            NoEstimate::Separated(culprits) => self.separation(model, units, culprits),
+            NoEstimate::Other(error) => error,
+        })?;
+        if !model.is_checked().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+            check_shortcuts(&sample, &mut block, &theta)?;
+            model.is_checked().inspect(|flag| flag.store(true, Ordering::Relaxed));
+        }
+        let null_model = request.has_null_model.then(|| self.null_model(&sample)).flatten();
+        let expectations = Expectations::new(&sample, &mut block, &theta, divergence)?;
+        let fitted = &FittedRegression { sample, theta, expectations };
+        let sandwich = fitted.sandwich(&mut block, !model.traits().is_canonical)?;
+        let contributions = fitted.contributions(&mut block, &sandwich);
+        let log_likelihood = Some(units.total(&contributions.log_likelihoods));
+        let warnings = fitted.warnings(&mut block, &sandwich, &contributions);
+        let c2 = request.has_second_order.then(|| fitted.c2(block, &sandwich)).transpose()?;
+        let (estimates, delta) = fitted.parameters(&sandwich);
+        let expansion = Expansion { c1: sandwich.c1, c2, divergence };
+        then(Estimate {
+            effective_parameters: sandwich.effective_parameters,
+            contributions,
+            log_likelihood,
+            parameters: delta.parameters(estimates.into_iter(), units.n),
+            warnings,
+            null_model,
+            fingerprint: Some(Fingerprint::of(self.response, units.weights)),
+            fitted: &Whole { data: self, request, fitted, sandwich: &sandwich },
+            ..Estimate::new(model.traits().name.into(), units, fitted.theta.len(), expansion)
+        })
+    }
+
+    /// The error for a separation. A separating direction can involve terms that it does not need,
+    /// so each is left out in turn, as far as that is quick.
+    fn separation(&self, model: &dyn RowModel, units: Sample<'_>, mut culprits: Culprits) -> Error {
+        let refits = 200_000_000 / (self.response.len() * (20 + self.design.width().pow(2)));
+        let mut unneeded = Vec::new();
+        for term in culprits.by_importance.clone().into_iter().take(refits) {
+            unneeded.push(term);
+            let design = self.design.without(&unneeded);
+            let data = Regression { design: &design, ..self.clone() };
+            let outcome = Prepared::new(&data, units, model, usize::MAX)
+                .map(|(mut sample, start)| fit(&mut sample, start));
+            match outcome {
+                Ok(Err(NoEstimate::Separated(fewer))) if fewer.rows >= culprits.rows => culprits = fewer,
+                _ => drop(unneeded.pop()),
+            }
+        }
+        let Culprits { terms, levels, rows, first_row, is_complete, .. } = culprits;
+        if terms.is_empty() && is_complete {
+            return Error::ConstantData { what: format!("`{}`", self.name) };
+        }
+        LikelihoodError::Separation {
+            response: self.name.into(),
+            terms,
+            levels,
+            rows,
+            first_row,
+            is_complete,
+        }
+        .into()
+    }
+}
+
+/// A fitted regression with all that it came from.
+struct Whole<'a> {
+    data: &'a Regression<'a>,
+    request: &'a Request<'a>,
+    fitted: &'a FittedRegression<'a>,
+    sandwich: &'a Sandwich,
+}
+
+impl Fitted for Whole<'_> {
+    fn scores(&self) -> Result<(DeltaMethod, DMatrix<f64>), Error> {
+        Ok((
+            self.fitted.parameters(self.sandwich).1,
+            self.fitted.scores(&mut Block::new(&self.fitted.sample)),
+        ))
+    }
+
+    fn population(&self) -> Result<Option<Box<dyn Population + '_>>, Error> {
+        Ok(Some(Box::new(Resampling::new(self.fitted, self.sandwich))))
+    }
+
+    fn terms(&self) -> Vec<String> {
+        self.data.terms()
+    }
+
+    fn without(&self, term: &str, then: Then<'_>) -> Result<(), Error> {
+        self.data.without(term, |data| {
+            data.estimate(self.fitted.sample.model, &Request { has_null_model: false, ..*self.request }, then)
+        })
+    }
+}

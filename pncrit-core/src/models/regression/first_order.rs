@@ -1,0 +1,174 @@
+//! c1 of a fitted regression, and each row's influence on it.
+
+use std::ops::Range;
+
+use nalgebra::{DMatrix, DVector};
+
+use super::expectation::Expectations;
+use super::places::place_of;
+use super::sample::{Block, Prepared, rows_times};
+use crate::Error;
+use crate::fit::sandwich::{Sandwich, symmetric};
+use crate::fit::{Contributions, Tally};
+use crate::numerics::passes::{BLOCK, Lane, Pass, for_rows};
+
+/// A regression at its estimate.
+pub(super) struct FittedRegression<'a> {
+    pub sample: Prepared<'a>,
+    pub theta: Vec<f64>,
+    pub expectations: Expectations,
+}
+
+impl FittedRegression<'_> {
+    /// Reads rows, and differentiates their log-likelihoods to order 4. A sample that fits in one block
+    /// is differentiated only once.
+    pub fn load(&self, block: &mut Block, rows: Range<usize>) {
+        if !(block.is_at_estimate && block.range == rows) {
+            block.load(&self.sample, rows, &self.theta);
+            self.sample.model.to_fourth_order(rows_times!(block.presence), &mut block.derivatives);
+            block.is_at_estimate = true;
+        }
+    }
+
+    /// The same, where order 2 is enough.
+    pub fn load_second_order(&self, block: &mut Block, rows: Range<usize>) {
+        if !(block.is_at_estimate && block.range == rows) {
+            block.load(&self.sample, rows, &self.theta);
+            self.sample.model.to_second_order(rows_times!(block.presence), &mut block.derivatives);
+        }
+    }
+
+    /// Unless `has_expected`, Gt stands for Gs.
+    pub fn sandwich(&self, block: &mut Block, has_expected: bool) -> Result<Sandwich, Error> {
+        let (sample, p, k) = (&self.sample, self.theta.len(), self.sample.bases.len());
+        let matrices = if has_expected { 3 } else { 2 };
+        let mut sums = vec![0.0; matrices * p * p];
+        sample.pass(block).sum(block, &mut sums, &mut [], &|block, rows, sums, _| {
+            // A sample of one block is differentiated once, for all the passes to come.
+            if has_expected || rows.len() == sample.response.len() {
+                self.load(block, rows);
+            } else {
+                self.load_second_order(block, rows);
+            }
+            if has_expected {
+                self.expectations.load_information(sample.model, block);
+            }
+            let (own, share, mut weight) = (&block.derivatives, &block.share, [0.0; BLOCK]);
+            for (place, (a, b)) in sample.pairs() {
+                for (which, matrix) in sums.chunks_exact_mut(p * p).take(matrices).enumerate() {
+                    let (sign, first, second) = match which {
+                        0 => (-1.0, &own[1 + k + place], &block.presence),
+                        1 => (1.0, &own[1 + a], &own[1 + b]),
+                        _ => (1.0, &block.expected[place], &block.presence),
+                    };
+                    for_rows!(r in block.count, out = &mut weight => out[r] = sign * share[r] * first[r] * second[r]);
+                    Block::add_products((&block.features, &mut block.scratch), sample, (a, b), &weight, matrix);
+                }
+            }
+        });
+        let matrix = |which: usize| symmetric(p, &sums[which * p * p..]);
+        Sandwich::new(matrix(0), matrix(1), has_expected.then(|| matrix(2)))
+    }
+
+    /// The log-likelihood of each row in a block that has its derivatives.
+    pub fn log_likelihoods(&self, block: &Block) -> Lane {
+        let mut values = [0.0; BLOCK];
+        self.sample.model.log_base_measure(rows_times!(block.presence), &mut values);
+        for_rows!(r in block.count, out = &mut values, own = &block.derivatives[0] => out[r] += own[r]);
+        values
+    }
+
+    /// The infinitesimal jackknife of c1, including the movement of the estimate.
+    pub fn contributions(&self, block: &mut Block, sandwich: &Sandwich) -> Contributions {
+        let (sample, p, k) = (&self.sample, self.theta.len(), self.sample.bases.len());
+        let (tally, pass) = (Tally::new(sample.units, sandwich.c1, p), sample.pass(block));
+        // One number for each row: its direct influence, and in the end its log-likelihood.
+        let (mut first_sums, mut values) = (vec![0.0; p + Tally::SUMS], vec![0.0; sample.response.len()]);
+        pass.sum(block, &mut first_sums, &mut values, &|block, rows, sums, values| {
+            let (gradient, sums) = sums.split_at_mut(p);
+            self.load(block, rows.clone());
+            self.expectations.load_information(sample.model, block);
+            self.direct_influence(block, sandwich);
+            let [shares, influences, leverages] = [k, k + 1, k + 2].map(|at| &block.spare[at][..rows.len()]);
+            tally.add_shares(rows.start, shares, Some(leverages), sums);
+            values.copy_from_slice(influences);
+            for (c, features) in block.features.iter().enumerate() {
+                features.add_sum(&block.spare[c], &mut gradient[sample.span(c)]);
+            }
+        });
+        let (sensitivity, mut sums) =
+            (&sandwich.inverse * DVector::from_row_slice(&first_sums[..p]), [0.0; Tally::SUMS]);
+        pass.sum(block, &mut sums, &mut values, &|block, rows, sums, values| {
+            self.load_second_order(block, rows.clone());
+            for (c, features) in block.features.iter().enumerate() {
+                let mut change = [0.0; BLOCK];
+                features.add_prediction(&sensitivity.as_slice()[sample.span(c)], &mut change);
+                let terms = change.iter().zip(&block.derivatives[1 + c]);
+                values.iter_mut().zip(terms).for_each(|(value, (change, score))| *value += change * score);
+            }
+            tally.add_influences(rows.start, values, sums);
+            values.copy_from_slice(&self.log_likelihoods(block)[..rows.len()]);
+        });
+        crate::kernels::axpy(1.0, &first_sums[p..], &mut sums);
+        tally.finish(sums, values)
+    }
+
+    /// Each row's score.
+    pub fn scores(&self, block: &mut Block) -> DMatrix<f64> {
+        let mut scores = DMatrix::zeros(self.sample.response.len(), self.theta.len());
+        for rows in Pass::blocks(0..scores.nrows()) {
+            self.load_second_order(block, rows.clone());
+            for (a, features) in block.features.iter().enumerate() {
+                for (slot, row) in rows.clone().enumerate() {
+                    for (column, value) in features.entries(slot) {
+                        scores[(row, self.sample.starts[a] + column)] +=
+                            value * block.derivatives[1 + a][slot];
+                    }
+                }
+            }
+        }
+        scores
+    }
+
+    /// Leaves in `block.spare` the derivative of a row's direct influence in each predictor, times the
+    /// row's share of the sample; and then its share of c1, that influence itself and its leverage.
+    fn direct_influence(&self, block: &mut Block, sandwich: &Sandwich) {
+        let (sample, k) = (&self.sample, self.sample.bases.len());
+        let (own, expected, count) = (&block.derivatives, &block.expected, block.count);
+        let out = block.spare.resize(k + 3);
+        out.fill([0.0; BLOCK]);
+        for (place, (a, b)) in sample.pairs() {
+            let mut form = |matrix: &DMatrix<f64>| -> Lane {
+                let (p, mut form) = (matrix.nrows(), [0.0; BLOCK]);
+                let corner = &matrix.as_slice()[sample.starts[a] * p + sample.starts[b]..];
+                block.features[a].form(&block.features[b], corner, p, &mut block.scratch, &mut form);
+                form
+            };
+            let (w, s) = (form(&sandwich.score_weight), form(&sandwich.covariance));
+            let v = if sample.model.traits().is_canonical {
+                s.map(|s| 2.0 * s)
+            } else {
+                form(&sandwich.curvature_weight)
+            };
+            let half = if a == b { 0.5 } else { 1.0 };
+            let (score_a, score_b, curvature) = (&own[1 + a], &own[1 + b], &own[1 + k + place]);
+            let (w, s, v, share) = (&w, &s, &v, &block.share);
+            let [.., of_c1, influence, leverage] = out else { unreachable!("there is room for these") };
+            for_rows!(r in count, information = &expected[place] => {
+                let quadratic = half * w[r] * score_a[r] * score_b[r];
+                of_c1[r] += quadratic;
+                influence[r] += quadratic + half * (s[r] * information[r] + v[r] * curvature[r]);
+                leverage[r] += 2.0 * half * w[r] * information[r];
+            });
+            for (c, out) in out[..k].iter_mut().enumerate() {
+                let (ac, bc, abc) =
+                    (&own[place_of(k, [a, c])], &own[place_of(k, [b, c])], &own[place_of(k, [a, b, c])]);
+                let slope = &expected[(c + 1) * k * (k + 1) / 2 + place];
+                for_rows!(r in count => {
+                    let change = w[r] * (ac[r] * score_b[r] + bc[r] * score_a[r]) + s[r] * slope[r] + v[r] * abc[r];
+                    out[r] += half * share[r] * change;
+                });
+            }
+        }
+    }
+}

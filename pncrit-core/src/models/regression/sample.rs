@@ -1,0 +1,279 @@
+//! The checked data in a well-conditioned basis, and one block of its rows.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::Regression;
+use super::basis::Basis;
+use super::design::Design;
+use super::features::Features;
+use super::lanes::{Picked, Scratch, summarise};
+use super::model::RowModel;
+use crate::Error;
+use crate::calculus::derivatives_below;
+use crate::error::{check_finite, check_length};
+use crate::fit::Sample;
+use crate::models::LikelihoodError;
+use crate::models::error::check_parameters;
+use crate::numerics::passes::{BLOCK, Lane, Lanes, Pass, for_rows};
+
+pub(super) struct Prepared<'a> {
+    pub model: &'a dyn RowModel,
+    /// For a location model, what least squares left of the response.
+    pub response: Cow<'a, [f64]>,
+    /// The coefficients on the first design's columns that were taken out of such a response.
+    pub removed: Vec<f64>,
+    offset: Option<&'a [f64]>,
+    pub units: Sample<'a>,
+    pub weights: Option<&'a [f64]>,
+    /// The sum of the weights.
+    pub size: f64,
+    /// For each predictor.
+    pub designs: Vec<&'a Design<'a>>,
+    pub bases: Vec<Basis<'a>>,
+    /// Where each predictor's coefficients begin among the parameters, and last their number.
+    pub starts: Vec<usize>,
+}
+
+impl<'a> Prepared<'a> {
+    /// Checks and prepares the data, and gives a point from which to start the fit.
+    pub fn new(
+        data: &'a Regression<'a>,
+        units: Sample<'a>,
+        model: &'a dyn RowModel,
+        limit: usize,
+    ) -> Result<(Self, Vec<f64>), Error> {
+        let Regression { response, name, offset, .. } = *data;
+        let Sample { n, weights, .. } = units;
+        let designs = data.designs(model.predictors())?;
+        designs.iter().try_for_each(|design| design.check_shape(response.len()))?;
+        check_parameters(
+            designs.iter().map(|design| design.width()).sum(),
+            super::MAX_FIRST_ORDER_PARAMETERS,
+        )?;
+        model.support().check(model.traits().name, name, response.iter().copied(), weights)?;
+
+        let mut links = model.links(response);
+        links
+            .iter_mut()
+            .zip(weights.unwrap_or_default())
+            .filter(|(_, weight)| **weight == 0.0)
+            .for_each(|(link, _)| *link = 0.0);
+        let centre = summarise(&links, weights).0 / n as f64;
+        if let Some(offset) = offset {
+            check_length("the offset", offset.len(), response.len())?;
+            check_finite("`offset`", offset)?;
+            links.iter_mut().zip(offset).for_each(|(link, offset)| *link -= offset);
+        }
+        let (first, projection) = Basis::with_projection(designs[0], weights, ("link", links))?;
+        // Fourth derivatives in a location grow as the fourth power of its scale.
+        if projection.spread > 0.0 && !(1e-60..1e60).contains(&projection.spread) {
+            return Err(Error::Overflow { what: format!("a power of the residuals of `{name}`") });
+        }
+        let mut others = vec![0.0; designs.len() - 1];
+        model.start(centre, projection.spread, &mut others);
+
+        let (response, offset, removed, mut start) = if model.traits().is_location {
+            let remainder = projection.remainder.into_values();
+            (Cow::Owned(remainder), None, projection.removed, projection.coefficients)
+        } else {
+            let start = first.start_from(projection);
+            (Cow::Borrowed(response), offset, vec![0.0; designs[0].width()], start)
+        };
+        let (mut starts, mut bases) = (vec![0, first.width()], vec![first]);
+        for (design, &value) in designs[1..].iter().zip(&others) {
+            let (basis, ones) = if design.is_constant() {
+                (Basis::new(design, weights)?, vec![1.0])
+            } else {
+                let (basis, projection) =
+                    Basis::with_projection(design, weights, ("start", vec![1.0; response.len()]))?;
+                let ones = basis.start_from(projection);
+                (basis, ones)
+            };
+            start.extend(ones.iter().map(|coefficient| coefficient * value));
+            starts.push(start.len());
+            bases.push(basis);
+        }
+        check_parameters(start.len(), limit)?;
+        units.allow(start.len())?;
+        if others.iter().any(|value| value.is_infinite()) {
+            return Err(LikelihoodError::ExactFit { response: name.into() }.into());
+        }
+        Ok((
+            Self { model, response, removed, offset, units, weights, size: n as f64, designs, bases, starts },
+            start,
+        ))
+    }
+
+    pub fn parameters(&self) -> usize {
+        self.starts[self.bases.len()]
+    }
+
+    /// Whether every row has the same predictors.
+    pub fn is_constant(&self) -> bool {
+        self.offset.is_none() && self.designs.iter().all(|design| design.is_constant())
+    }
+
+    /// The parameters that are one predictor's coefficients.
+    pub fn span(&self, predictor: usize) -> Range<usize> {
+        self.starts[predictor]..self.starts[predictor + 1]
+    }
+
+    /// Each pair a ≥ b of predictors, after its place in packed storage.
+    pub fn pairs(&self) -> impl Iterator<Item = (usize, (usize, usize))> + use<> {
+        (0..self.bases.len()).flat_map(|a| (0..=a).map(move |b| (a, b))).enumerate()
+    }
+
+    /// The number of entries in a row that may be other than zero.
+    pub fn entries(&self) -> usize {
+        self.bases.iter().map(|basis| basis.matrix.entries()).sum()
+    }
+
+    /// A pass over the block's choice of rows that does about one Gram matrix's work.
+    pub fn pass(&self, block: &Block) -> Pass {
+        match block.selection.len() {
+            0 => Pass { rows: self.response.len(), work: 50 + self.entries().pow(2) / 2 },
+            rows => Pass { rows, work: 0 },
+        }
+    }
+
+    /// Calls `visit` on each block in turn, on this thread, with its predictors at `theta`.
+    pub fn for_each_block(&self, block: &mut Block, theta: &[f64], visit: &mut dyn FnMut(&mut Block)) {
+        for rows in Pass::blocks(0..self.pass(block).rows) {
+            block.load(self, rows, theta);
+            visit(block);
+        }
+    }
+}
+
+/// A block of rows with everything computed on it. Its buffers serve every pass.
+#[derive(Clone)]
+#[repr(C, align(64))]
+pub(super) struct Block {
+    pub response: Lane,
+    offset: Lane,
+    /// Each row's share of the sample.
+    pub share: Lane,
+    /// 1 for a row with any weight, and otherwise 0.
+    pub presence: Lane,
+    /// The rows of a resample, which count once each. If it is empty the rows are the data's own.
+    selection: Vec<u32>,
+    pub range: Range<usize>,
+    /// Whether `derivatives` still holds all of them, at the estimate.
+    pub is_at_estimate: bool,
+    /// The number of rows, rounded up to whole vectors.
+    pub count: usize,
+    pub features: Vec<Features>,
+    pub predictors: Lanes,
+    /// The log-likelihood and its derivatives in the predictors.
+    pub derivatives: Lanes,
+    /// Expectations under the model.
+    pub expected: Lanes,
+    pub spare: Lanes,
+    pub scratch: Scratch,
+}
+
+/// The block's rows with every output multiplied by one of its lanes. A macro, so that the other
+/// lanes can still be borrowed.
+macro_rules! rows_times {
+    ($block:ident.$factor:ident) => {
+        $crate::models::regression::model::RowLanes {
+            count: $block.count,
+            response: &$block.response,
+            predictors: &$block.predictors,
+            factor: &$block.$factor,
+        }
+    };
+}
+pub(super) use rows_times;
+
+impl Block {
+    pub fn new(sample: &Prepared<'_>) -> Box<Self> {
+        let k = sample.bases.len();
+        Box::new(Self {
+            selection: Vec::new(),
+            range: 0..0,
+            is_at_estimate: false,
+            count: 0,
+            response: [0.0; BLOCK],
+            offset: [0.0; BLOCK],
+            share: [0.0; BLOCK],
+            presence: [0.0; BLOCK],
+            features: sample.bases.iter().map(|basis| Features::new(&basis.matrix)).collect(),
+            predictors: Lanes::new(k),
+            derivatives: Lanes::new(derivatives_below(5, k)),
+            expected: Lanes::default(),
+            spare: Lanes::default(),
+            scratch: Scratch::default(),
+        })
+    }
+
+    /// The row of the data that a place in the block holds.
+    pub fn row(&self, slot: usize) -> usize {
+        let index = self.range.start + slot;
+        self.selection.get(index).map_or(index, |&row| row as usize)
+    }
+
+    /// The list of rows to use from now on.
+    pub fn select(&mut self) -> &mut Vec<u32> {
+        self.range = 0..0;
+        &mut self.selection
+    }
+
+    /// Reads the rows, unless they are the ones held already, and forms their predictors.
+    pub fn load(&mut self, sample: &Prepared<'_>, range: Range<usize>, theta: &[f64]) {
+        self.is_at_estimate = false;
+        if range != self.range {
+            self.read(sample, range);
+        }
+        for (a, (predictor, features)) in self.predictors.iter_mut().zip(&self.features).enumerate() {
+            match sample.offset {
+                Some(_) if a == 0 => predictor.copy_from_slice(&self.offset),
+                _ => predictor[..self.count].fill(0.0),
+            }
+            features.add_prediction(&theta[sample.span(a)], predictor);
+        }
+    }
+
+    fn read(&mut self, sample: &Prepared<'_>, range: Range<usize>) {
+        let (rows, weights, size) = match self.selection.len() {
+            0 => (Picked::Run(range.clone()), sample.weights, sample.size),
+            size => (Picked::Listed(&self.selection[range.clone()]), None, size as f64),
+        };
+        (self.range, self.count) = (range, rows.padded());
+        rows.gather(&sample.response, &mut self.response, |value| value);
+        rows.gather_if_given(sample.offset, &mut self.offset);
+        self.share.fill(0.0);
+        self.share[..rows.len()].fill(size.recip());
+        rows.multiply(weights, &mut self.share);
+        for_rows!(row in self.count, presence = &mut self.presence, share = &self.share => {
+            presence[row] = f64::from(share[row] > 0.0);
+        });
+        for (features, basis) in self.features.iter_mut().zip(&sample.bases) {
+            features.load(&basis.matrix, &rows);
+        }
+    }
+
+    /// Adds the sum over the rows of `weight` times the outer product of two predictors' features to
+    /// their block of a row-major matrix of all parameters.
+    pub fn add_products(
+        (features, scratch): (&[Features], &mut Scratch),
+        sample: &Prepared<'_>,
+        (a, b): (usize, usize),
+        weight: &Lane,
+        matrix: &mut [f64],
+    ) {
+        let p = sample.parameters();
+        features[a].add_products(
+            &features[b],
+            weight,
+            &mut scratch.products,
+            &mut matrix[sample.starts[a] * p + sample.starts[b]..],
+            p,
+        );
+    }
+
+    pub fn total(&self, lane: &Lane) -> f64 {
+        crate::kernels::dot(self.count, [lane])
+    }
+}

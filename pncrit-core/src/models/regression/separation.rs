@@ -1,0 +1,141 @@
+//! Directions in which the likelihood rises for ever, and the terms and levels behind them.
+//!
+//! Near such a direction Newton's steps point along it. A step is taken as proof when every row
+//! either moves towards a limit at which it is fitted perfectly or stays put, and the rows that stay
+//! put do not determine all the coefficients. The size of an estimate plays no part.
+
+use super::basis::Basis;
+use super::design::{Columns, Indicators};
+use super::model::RowLanes;
+use super::sample::{Block, Prepared, rows_times};
+use crate::models::Support;
+use crate::numerics::passes::BLOCK;
+
+/// A predictor at which any likelihood with a limit has reached it, and none has overflowed.
+const FAR: f64 = 300.0;
+/// How little the rows that stay put must move, beside the row that moves most.
+const STAYS_PUT: f64 = 1e-7;
+
+/// What lies behind a change of the first predictor's coefficients that moves only some rows.
+pub(super) struct Culprits {
+    /// The terms, with the one that contributes least first.
+    pub by_importance: Vec<String>,
+    /// The same in the design's order.
+    pub terms: Vec<String>,
+    /// The levels of those terms whose rows all move.
+    pub levels: Vec<String>,
+    pub rows: usize,
+    pub first_row: usize,
+    pub is_complete: bool,
+}
+
+/// If the direction seems to separate the rows, the least move that is more than noise.
+pub(super) fn screen(
+    sample: &Prepared<'_>,
+    block: &mut Block,
+    theta: &[f64],
+    direction: &[f64],
+) -> Option<f64> {
+    // A density has no ceiling, so only a discrete response can be fitted perfectly in the limit.
+    if matches!(sample.model.support(), Support::Interval(..)) {
+        return None;
+    }
+    let (mut gaining, mut losing) = (0.0_f64, 0.0_f64);
+    sample.for_each_block(block, theta, &mut |block| {
+        let (mut moves, mut present) = ([0.0; BLOCK], [0.0; BLOCK]);
+        block.features[0].add_prediction(&direction[sample.span(0)], &mut moves);
+        sample.model.to_second_order(rows_times!(block.presence), &mut block.derivatives);
+        present.copy_from_slice(&block.derivatives[0]);
+        let far = block.spare.resize(block.predictors.len());
+        far.copy_from_slice(&block.predictors);
+        far[0] = moves.map(|change| FAR.copysign(change));
+        sample.model.to_second_order(
+            RowLanes { predictors: far, ..rows_times!(block.presence) },
+            &mut block.derivatives,
+        );
+        for row in (0..block.count).filter(|&row| block.presence[row] > 0.0) {
+            let (limit, slope) = (block.derivatives[0][row], block.derivatives[1][row]);
+            let gains = limit >= present[row] - 1e-9 && slope.abs() < 1e-9;
+            let largest = if gains { &mut gaining } else { &mut losing };
+            *largest = largest.max(moves[row].abs());
+        }
+    });
+    (gaining > 0.0 && losing <= STAYS_PUT * gaining).then_some((1e3 * losing).max(1e-10 * gaining))
+}
+
+/// Confirms that the rows which stay put leave some coefficient free. They do not when a direction
+/// passes the screen only because of an outlier.
+pub(super) fn prove(
+    sample: &Prepared<'_>,
+    block: &mut Block,
+    direction: &[f64],
+    least_move: f64,
+) -> Option<Culprits> {
+    let staying = weights_of_staying_rows(sample, block, direction, least_move);
+    let is_free = staying.iter().all(|&weight| weight == 0.0)
+        || Basis::new(sample.designs[0], Some(&staying))
+            .is_ok_and(|basis| basis.width() < sample.bases[0].width());
+    is_free.then(|| Culprits::new(sample, direction, &staying))
+}
+
+/// Each row's weight, or 0 if the direction moves its first predictor by more than `least_move`.
+pub(super) fn weights_of_staying_rows(
+    sample: &Prepared<'_>,
+    block: &mut Block,
+    direction: &[f64],
+    least_move: f64,
+) -> Vec<f64> {
+    let mut weights = Vec::with_capacity(sample.response.len());
+    sample.for_each_block(block, direction, &mut |block| {
+        let mut moves = [0.0; BLOCK];
+        block.features[0].add_prediction(&direction[sample.span(0)], &mut moves);
+        let stays = |row: usize| if moves[row].abs() > least_move { 0.0 } else { block.share[row] };
+        weights.extend((0..block.range.len()).map(stays));
+    });
+    weights
+}
+
+impl Culprits {
+    pub fn new(sample: &Prepared<'_>, direction: &[f64], staying: &[f64]) -> Self {
+        let (design, basis) = (sample.designs[0], &sample.bases[0]);
+        let labels: Vec<(&str, &str)> = design.labels().collect();
+        let terms_of = |columns: &[usize]| {
+            let mut terms = Vec::<String>::new();
+            for &column in columns {
+                if !terms.iter().any(|term| term == labels[column].0) {
+                    terms.push(labels[column].0.into());
+                }
+            }
+            terms
+        };
+        let mut columns = basis.involved(&direction[sample.span(0)]);
+        let by_importance = terms_of(&columns).into_iter().rev().collect();
+        columns.sort_unstable();
+        let terms = terms_of(&columns);
+
+        let counted = |row: &usize| sample.weights.is_none_or(|weights| weights[*row] > 0.0);
+        let moving = || (0..staying.len()).filter(counted).filter(|&row| staying[row] == 0.0);
+        let (rows, first_row) = (moving().count(), moving().next().unwrap_or(0));
+        let mut levels = Vec::new();
+        for group in design.groups.iter().filter(|group| terms.iter().any(|term| *term == group.term)) {
+            let Columns::Indicators(Indicators { names, codes, values: None, reference }) = &group.columns
+            else {
+                continue;
+            };
+            let mut all_move = vec![None; names.len() + 1];
+            for row in (0..staying.len()).filter(counted) {
+                *all_move[(codes[row] as usize).min(names.len())].get_or_insert(true) &= staying[row] == 0.0;
+            }
+            let moving = names.iter().chain(reference).zip(all_move).filter(|(_, all)| *all == Some(true));
+            levels.extend(moving.map(|(name, _)| name.clone()));
+        }
+        Self {
+            by_importance,
+            terms,
+            levels,
+            rows,
+            first_row,
+            is_complete: staying.iter().all(|&weight| weight == 0.0),
+        }
+    }
+}
