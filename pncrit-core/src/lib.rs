@@ -23,7 +23,7 @@ mod error;
 pub mod plot;
 
 pub use answer::assess::{Fit, assess, assess_with, first_order, fit};
-pub use answer::{Options, Report, Verdict, compare};
+pub use answer::{Options, Report, Verdict, compare, plan};
 pub use error::Error;
 pub use fit::{Data, Estimate, Expansion, InUnits, Model, Request, Then, Units, kind};
 pub use formulas::Divergence;

@@ -22,6 +22,7 @@ pub fn run(Arguments { command, json }: Arguments) -> Result<(), Failure> {
     let output = Output { json };
     match command {
         Command::Check(arguments) => commands::check(&arguments, output),
+        Command::Plan(arguments) => commands::plan(&arguments, output),
         Command::Bins(arguments) => commands::bins(&arguments, output),
         Command::Compare(arguments) => commands::compare(&arguments, output),
         Command::Draws(arguments) => commands::draws(&arguments, output),

@@ -23,7 +23,8 @@ fn bins_finds_the_finest_histogram_and_survives_an_outlier() {
     assert_eq!(json(&data, &["bins", "-", "x"])["p"], 39);
     assert_fails(&data, &["bins", "-", "x", "--bins", "99999999999"], 1, &["limit"]);
     let with_outlier = data + "1e15\n";
-    assert_eq!(json(&with_outlier, &["bins", "-", "x"])["counts"], serde_json::json!([1000, 1]));
+    let pooled = json(&with_outlier, &["bins", "-", "x"]);
+    assert_eq!((&pooled["p"], &pooled["pooled"]), (&39.into(), &serde_json::json!([false, true])));
     assert_eq!(json(&with_outlier, &["bins", "-", "x", "--equal-counts"])["meets_criterion"], true);
 }
 
@@ -175,4 +176,24 @@ fn explain_shows_terms_costs_and_code() {
     let model = "#[pn_model] impl Coin { fn statistics(x: f64) -> [f64; 1] { [x] } fn log_partition([t]: [f64; 1]) -> f64 { t.exp().ln_1p() } }";
     assert!(answer(model, &["explain", "-"]).contains("for Coin"));
     assert_fails("fn main() {}", &["explain", "-"], 1, &["no contractions!"]);
+}
+
+/// Riley's first criterion is df/((S − 1) ln(1 − R²/S)). A prevalence of 0.174 with an AUC of 0.89 has a
+/// Cox–Snell R² of 0.288.
+#[test]
+fn plan_agrees_with_rileys_criterion_and_the_closed_forms() {
+    let binary = json(
+        "",
+        &["plan", "--parameters", "24", "--prevalence", "0.174", "--auc", "0.89", "--no-resampling"],
+    );
+    assert_near(&binary["n_for_prediction"], 24.0 / (-0.1 * (1.0 - 0.288_f64 / 0.9).ln()), 0.1);
+    assert_near(&binary["c1"], 12.5, 1e-6);
+    let normal = json("", &["plan", "--parameters", "5", "--r-squared", "0.3", "--no-resampling"]);
+    assert_near(&normal["c1"], 3.5, 1e-6);
+    assert_near(&normal["n_for_prediction"], 45.0 / -0.7_f64.ln(), 0.03);
+    let counts = json("", &["plan", "--parameters", "3", "--mean-count", "40", "--no-resampling"]);
+    assert_near(&counts["c1"], 2.0, 1e-3);
+    assert!(counts["n_for_prediction"].is_null());
+    assert_fails("", &["plan", "--parameters", "3", "--prevalence", "0.1", "--auc", "0.4"], 1, &["AUC"]);
+    assert_fails("", &["plan", "--parameters", "3"], 2, &["--prevalence"]);
 }

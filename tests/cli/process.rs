@@ -38,7 +38,7 @@ fn a_closed_pipe_ends_quietly() {
 
 #[test]
 fn help_has_examples_and_completions_have_options() {
-    for command in ["check", "bins", "compare", "draws", "simulate", "explain"] {
+    for command in ["check", "plan", "bins", "compare", "draws", "simulate", "explain"] {
         assert!(answer("", &[command, "--help"]).contains(&format!("\n  pncrit {command} ")));
     }
     assert!(answer("", &["completions", "zsh"]).contains("--family"));

@@ -58,14 +58,42 @@ fn the_finest_histogram_is_the_last_that_passes() {
         for spacing in [Spacing::EqualWidth, Spacing::EqualCount] {
             let all = (2..220).map(|bins| binned(values, spacing, Some(bins), None).unwrap());
             let last = all.rev().find(|it| it.report.meets_criterion && !it.counts.contains(&0)).unwrap();
-            let finest = binned(values, spacing, None, None).unwrap();
-            assert_eq!(finest, last);
+            let range = values.iter().fold((f64::MAX, f64::MIN), |(low, high), &x| (low.min(x), high.max(x)));
+            let finest = binned(values, spacing, None, Some(range)).unwrap();
+            assert_eq!(
+                (&finest.edges, &finest.counts, &finest.report),
+                (&last.edges, &last.counts, &last.report)
+            );
             for (k, ends) in finest.edges.windows(2).enumerate() {
                 let inside = |&&x: &&f64| x >= ends[0] && (x < ends[1] || k + 1 == finest.counts.len());
                 assert_eq!(values.iter().filter(inside).count() as u64, finest.counts[k]);
             }
         }
     }
+}
+
+#[test]
+fn a_sparse_tail_is_pooled() {
+    let mut values = draw(rand_distr::StandardUniform, 5000, 5);
+    values[9] = 1e6;
+    let found = binned(&values, Spacing::EqualWidth, None, None).unwrap();
+    assert_eq!((found.pooled, found.limited_by), ([false, true], Some(Limit::Criterion)));
+    assert!(found.counts.len() > 190 && found.edges.last() == Some(&1e6));
+    for (k, [low, high]) in found.edges.array_windows().enumerate() {
+        let inside = |&x: &&f64| x >= low && (x < high || k + 1 == found.counts.len());
+        assert_eq!(values.iter().filter(inside).count() as u64, found.counts[k]);
+    }
+    let tied: Vec<f64> = values.iter().map(|x| (10.0 * x.min(1.0)).floor()).collect();
+    assert_eq!(binned(&tied, Spacing::EqualCount, None, None).unwrap().limited_by, Some(Limit::EmptyBin));
+}
+
+/// The best width for a standard normal density is 3.49/∛n, which is 0.129 here.
+#[test]
+fn cross_validation_finds_about_the_best_width() {
+    let values: Vec<f64> = draw(rand_distr::StandardNormal, 20_000, 6);
+    let pooled = binned(&values, Spacing::EqualWidth, None, None).unwrap();
+    let span = (pooled.edges[2] - pooled.edges[1]) * pooled.counts.len() as f64;
+    assert!((0.07..0.22).contains(&(span / pooled.cross_validated_bins.unwrap() as f64)));
 }
 
 #[test]

@@ -31,7 +31,7 @@ fn percent(share: f64) -> String {
 }
 
 /// A paragraph, broken between words.
-fn paragraph(f: &mut Formatter<'_>, text: &str) -> fmt::Result {
+pub(super) fn paragraph(f: &mut Formatter<'_>, text: &str) -> fmt::Result {
     const WIDTH: usize = 100;
     let mut column = 0;
     for word in text.split(' ') {

@@ -6,6 +6,7 @@ mod comparison;
 mod curve;
 mod display;
 mod need;
+mod plan;
 mod prediction;
 mod search;
 pub(crate) mod shorthands;
@@ -16,6 +17,7 @@ mod verdict;
 
 pub use comparison::{Comparison, ComparisonError, Difference, compare};
 pub use need::Resampling;
+pub use plan::{MAX_PLANNED_PARAMETERS, Outcome, Plan, Planned, plan};
 pub use prediction::{Prediction, TermEffect};
 pub use summary::{Absent, Influential, Report, SecondOrder};
 pub use verdict::Verdict;

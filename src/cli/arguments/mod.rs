@@ -1,6 +1,7 @@
 //! The commands and their arguments.
 
 mod options;
+mod plan;
 mod values;
 
 use std::path::PathBuf;
@@ -9,6 +10,7 @@ use clap::builder::RangedU64ValueParser;
 use clap::{Args, Parser, Subcommand};
 
 pub use options::{CriterionArguments, Reading, Settings};
+pub use plan::Plan;
 use pncrit::formula::Family;
 use values::{family, family_and_formula, size};
 
@@ -38,6 +40,8 @@ pub struct Arguments {
 pub enum Command {
     /// Fit a model and say whether the sample is large enough for it
     Check(Check),
+    /// Find the sample size for a regression before there are any data
+    Plan(Plan),
     /// Find the finest histogram that the sample supports, or check a given one
     Bins(Bins),
     /// Choose among models by the criterion, then by cross entropy

@@ -1,6 +1,6 @@
 //! `pncrit bins`
 
-use pncrit::family::{Binning, Histogram, Spacing, histogram};
+use pncrit::family::{Binning, Histogram, Limit, Spacing, histogram};
 use pncrit::formula::wording::number;
 use pncrit::formula::{Error, Request, find_column};
 
@@ -42,7 +42,33 @@ pub fn bins(arguments: &Bins, output: Output) -> Result<(), Failure> {
     histogram.report.model = format!("{name} as a {}", histogram.report.model);
     table.annotate(&mut histogram.report);
     let drawn = destination::draw(&arguments.plot, || pncrit::histogram_chart(&histogram, &name));
-    drawn.and(output.print(&histogram, format_args!("{}{}", listing(&histogram), histogram.report)))
+    drawn.and(
+        output.print(
+            &histogram,
+            format_args!("{}{}{}", listing(&histogram), search(&histogram), histogram.report),
+        ),
+    )
+}
+
+/// What the search for the finest histogram found on its way.
+fn search(histogram: &Histogram) -> String {
+    let Some((limit, best)) = histogram.limited_by.zip(histogram.cross_validated_bins) else {
+        return String::new();
+    };
+    let reason = match limit {
+        Limit::Criterion => "more would not meet the criterion",
+        Limit::EmptyBin => "more would leave a bin empty, because of a gap or ties in the values",
+    };
+    let pooled = match histogram.pooled {
+        [false, false] => "",
+        [true, false] => " The first bin is wider, to take in a sparse tail.",
+        [false, true] => " The last bin is wider, to take in a sparse tail.",
+        [true, true] => " The first and last bins are wider, to take in sparse tails.",
+    };
+    format!(
+        "The finest histogram has {} bins: {reason}.\nTo show the density best, cross-validation would take {best}.{pooled}\n\n",
+        histogram.counts.len()
+    )
 }
 
 fn listing(Histogram { edges, counts, .. }: &Histogram) -> String {

@@ -20,7 +20,8 @@ pub enum Spacing {
     EqualCount,
 }
 
-/// Which histogram to make. The default is the finest one of equal widths that meets the criterion.
+/// Which histogram to make. The default is the finest one of equal widths that meets the criterion, with
+/// a sparse tail pooled into a wider end bin. Giving the number of bins or the range keeps all widths equal.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Binning {
     /// Where the edges go.
@@ -31,6 +32,16 @@ pub struct Binning {
     pub range: Option<(f64, f64)>,
 }
 
+/// What kept a histogram from being finer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Limit {
+    /// With one more bin the risk would be above the threshold.
+    Criterion,
+    /// One more bin would leave some bin empty, because of a gap or ties in the values.
+    EmptyBin,
+}
+
 /// A histogram and its report.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
@@ -39,6 +50,13 @@ pub struct Histogram {
     pub edges: Vec<f64>,
     /// The number of values in each bin.
     pub counts: Vec<u64>,
+    /// What limited the search for the finest histogram, if there was one.
+    pub limited_by: Option<Limit>,
+    /// After such a search, the number of bins up to the finest that estimates the density best, by
+    /// leave-one-out cross-validation of the squared error.
+    pub cross_validated_bins: Option<usize>,
+    /// Whether the first and the last bin are wider than the others, to take in a sparse tail.
+    pub pooled: [bool; 2],
     /// The bins as a multinomial. The likelihood is that of the piecewise constant density, so it can
     /// be compared with other models of the same values.
     #[serde(flatten)]
@@ -53,7 +71,7 @@ pub struct Histogram {
 pub fn histogram(values: &[f64], binning: &Binning, options: &Options) -> Result<Histogram, Error> {
     let criterion = options.criterion()?;
     let ruler = Ruler::new(values, binning)?;
-    let bins = match binning.bins {
+    let (bins, limited_by) = match binning.bins {
         Some(bins @ ..2) => {
             return Err(Error::InvalidOption {
                 name: "the number of bins",
@@ -61,9 +79,10 @@ pub fn histogram(values: &[f64], binning: &Binning, options: &Options) -> Result
                 requirement: "at least 2",
             });
         }
-        Some(bins) => check_limit("the number of bins", bins, MAX_BINS).map(|()| bins)?,
+        Some(bins) => check_limit("the number of bins", bins, MAX_BINS).map(|()| (bins, None))?,
         None => ruler
             .finest(&criterion, table::direction(options.divergence))
+            .map(|(bins, limit)| (bins, Some(limit)))
             .ok_or_else(|| FamilyError::NoHistogram { n: values.len() as u64, gap: ruler.dominant_gap() })?,
     };
     let (starts, edges) = ruler.lay(bins);
@@ -91,5 +110,13 @@ pub fn histogram(values: &[f64], binning: &Binning, options: &Options) -> Result
             Report::new(estimate, options)
         },
     )?;
-    Ok(Histogram { report, edges, counts: counts.iter().map(|&count| count as u64).collect() })
+    let cross_validated_bins = limited_by.map(|_| ruler.cross_validated(bins));
+    Ok(Histogram {
+        report,
+        edges,
+        limited_by,
+        cross_validated_bins,
+        pooled: ruler.pooled(),
+        counts: counts.iter().map(|&count| count as u64).collect(),
+    })
 }

@@ -4,5 +4,5 @@ mod histogram;
 mod pooling;
 mod ruler;
 
-pub use histogram::{Binning, Histogram, MAX_BINS, Spacing, histogram};
+pub use histogram::{Binning, Histogram, Limit, MAX_BINS, Spacing, histogram};
 pub use pooling::{Pooled, pool_ends};
