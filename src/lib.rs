@@ -25,7 +25,7 @@
 //! | exponential families, tables and histograms | [`family`] |
 //! | regressions, and any smooth log-density | [`likelihood`] |
 //! | models without a normalising constant | [`unnormalised`] |
-//! | the report, the criterion, and comparing models | [`report`] |
+//! | the report, the criterion, comparing models and planning | [`report`] |
 //! | the true risk, by simulation | [`simulation`] |
 //! | the two formulas, on tensors or on draws | [`expansion`] |
 //! | tensor formulas of your own | [`contractions!`], [`tensor`] and, with its feature, `inspect` |
@@ -54,6 +54,7 @@ mod manual {
 
     pages! {
         readme: "../README.md",
+        answer: "../docs/answer.md",
         contractions: "../docs/contractions.md",
         formulas: "../docs/formulas.md",
         getting_started: "../docs/getting-started.md",
