@@ -4,15 +4,17 @@ use serde::{Deserialize, Serialize};
 
 use super::curve::Curve;
 use super::search::{FEWEST_REPLICATES, search};
-use super::signs::tune;
 use crate::Error;
 use crate::fit::{Criterion, Estimate, Options};
 use crate::resampling::measure::{Gauge, Measurement};
 
 /// The seconds of one core that the search for the required n may take, and that measuring the sample's own
 /// risk may. They are judged from sizes, not from a clock.
-const SEARCH_BUDGET: f64 = 2.0;
-const OWN_BUDGET: f64 = 0.4;
+const SEARCH_BUDGET: f64 = 1.6;
+const OWN_BUDGET: f64 = 0.3;
+/// From this size on, a sample's answer is measured to `FINEST`, however uncertain it is.
+const LARGE_SAMPLE: f64 = 4000.0;
+const FINEST: f64 = 0.011;
 
 /// What resampling the data showed, where the two terms were in doubt.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -76,13 +78,15 @@ impl Need {
         let gauge = (is_required_in_doubt || is_own_in_doubt).then(|| Gauge::new(estimate, options.seed));
         let Some(mut gauge) = gauge.transpose()?.flatten() else { return Ok(need) };
 
-        // The answer of a small sample has a sampling error of 10% or more, and needs less precision.
-        let precision = if n < 2000.0 { 0.02 } else { tune("PN_PRECISION", 0.011) };
-        let effort = (tune("PN_BUDGET", SEARCH_BUDGET), precision);
+        // A Monte Carlo error of a fifth of the sampling error adds only 2% to it.
+        let sampling_error = (estimate.contributions.influence.variance / n).sqrt() / expansion.c1;
+        let precision = (0.2 * sampling_error).clamp(0.02, 0.05);
+        let effort =
+            if n < LARGE_SAMPLE { (0.25 * SEARCH_BUDGET, precision) } else { (SEARCH_BUDGET, FINEST) };
         let sizes = (estimate.sample.rows, estimate.p);
         let found =
             is_required_in_doubt.then(|| search(&mut gauge, threshold, guess, sizes, effort)).flatten();
-        let own = is_own_in_doubt.then(|| measure_own(&mut gauge, n)).flatten();
+        let own = is_own_in_doubt.then(|| measure_own(&mut gauge, n, precision)).flatten();
         if found.is_none() && own.is_none() {
             return Ok(need);
         }
@@ -117,8 +121,14 @@ impl Need {
     }
 }
 
-/// The risk at the sample's own size, to about 3% or as well as is affordable.
-fn measure_own(gauge: &mut Gauge<'_>, n: f64) -> Option<Measurement> {
-    let replicates = (OWN_BUDGET / gauge.cost(n)).min(1500.0) as usize;
-    (replicates >= FEWEST_REPLICATES).then(|| gauge.measure(n as usize, replicates).0)
+/// The risk at the sample's own size, to this relative error or as well as is affordable.
+fn measure_own(gauge: &mut Gauge<'_>, n: f64, precision: f64) -> Option<Measurement> {
+    const FIRST: usize = 300;
+    let affordable = (OWN_BUDGET / gauge.cost(n)).min(4000.0) as usize;
+    // A trial is worth making only if a far larger measurement could follow it.
+    let trial = if affordable < 3 * FIRST { affordable } else { FIRST };
+    let first = (trial >= FEWEST_REPLICATES).then(|| gauge.measure(n as usize, trial).0)?;
+    let error = first.risk.map_or(0.0, |risk| first.risk_se / risk);
+    let wanted = ((trial as f64 * (error / precision).powi(2)) as usize).min(affordable - trial);
+    Some(if 2 * wanted > 3 * trial { gauge.measure(n as usize, wanted).0 } else { first })
 }

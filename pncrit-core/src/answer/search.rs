@@ -3,7 +3,6 @@
 //! Each stage measures at the best guess so far, with more replicates once the guess has settled. Near its
 //! answer each condition is a straight line on logarithmic axes, with a slope near −1.
 
-use super::signs::tune;
 use crate::resampling::measure::{Gauge, Measurement};
 
 /// At most this share of resamples may have no estimate. Without such a floor, one event in 2,000 rows would
@@ -92,9 +91,6 @@ pub(super) fn search(
         }
         let (measured, failed_se) = gauge.measure(size as usize, replicates as usize);
         budget -= replicates * gauge.cost(size);
-        if tune("PN_DEBUG", 0.0) > 0.0 {
-            eprintln!("STAGE {measured:?} budget {budget}");
-        }
         let reading = |log_excess: f64, se: f64| Reading { log_size: size.ln(), log_excess, se, replicates };
         risks.extend(measured.risk.map(|risk| reading((risk / threshold).ln(), measured.risk_se / risk)));
         // A rare level is lost with probability exp(−n/m), so this is the logarithm of the size needed over n.

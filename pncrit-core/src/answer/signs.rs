@@ -6,11 +6,11 @@ pub(super) fn tune(name: &str, default: f64) -> f64 {
     std::env::var(name).map_or(default, |it| it.parse().unwrap())
 }
 
-/// The third term is about the square of the second's ratio to the first, so up to this ratio it is about 2%.
-const LARGEST_RATIO: f64 = 0.15;
+/// The third term is about the square of the second's ratio to the first, so up to this ratio it is about 3%.
+const LARGEST_RATIO: f64 = 0.18;
 /// The largest share of c1 that may come from units which each move the estimate beyond the reach of a
 /// Taylor series.
-const LARGEST_EXPOSURE: f64 = 0.08;
+const LARGEST_EXPOSURE: f64 = 0.2;
 /// A parameter that rests on units of which a sample expects fewer than this is lost in 5% of samples.
 const FEWEST_SUPPORTING: f64 = 3.0;
 
@@ -23,14 +23,12 @@ impl Estimate<'_> {
         let exposure: f64 =
             heavy.iter().map(|it| it.probability * it.share * (it.reach / n).min(1.0).powi(2)).sum();
         // Over all the units that determine one parameter, probability times reach adds up to 1.
-        let rare = heavy.iter().filter(|it| it.reach * FEWEST_SUPPORTING > n);
-        let resting: f64 = rare.map(|it| it.probability * it.reach).sum();
-        if tune("PN_DEBUG", 0.0) > 0.0 {
-            eprintln!("SIGN {n} {ratio} {} {resting}", exposure / expansion.c1);
-        }
-        ratio > tune("PN_RATIO", LARGEST_RATIO)
-            || exposure > tune("PN_EXPOSURE", LARGEST_EXPOSURE) * expansion.c1
-            || resting > tune("PN_RESTING", 0.9)
+        let can_separate = self.fitted.can_separate();
+        let reaches =
+            heavy.iter().map(|it| (it.probability, if can_separate { it.reach } else { it.leverage }));
+        let rare = reaches.filter(|(_, reach)| reach * FEWEST_SUPPORTING > n);
+        let resting: f64 = rare.map(|(probability, reach)| probability * reach).sum();
+        ratio > LARGEST_RATIO || exposure > LARGEST_EXPOSURE * expansion.c1 || resting > 0.9
     }
 
     /// Without c2: the size from which on the second term is a few percent of the first at most. Their ratio

@@ -100,9 +100,6 @@ pub(super) fn interval(
             need.floor,
             estimate.contributions.mean_squared_share
         );
-        for it in &estimate.contributions.heavy {
-            eprintln!("HEAVY {} {} {} {}", it.probability, it.share, it.influence, it.reach);
-        }
     }
     let low =
         need.curve.size_for(threshold / uncertainty.lowest_factor().max(1e-6)).max(need.floor / floor_factor);

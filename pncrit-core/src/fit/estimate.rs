@@ -173,6 +173,11 @@ pub(crate) trait Fitted {
         false
     }
 
+    /// Whether a sample can lack an estimate for its responses, as one with no events does.
+    fn can_separate(&self) -> bool {
+        true
+    }
+
     /// The terms that could be left out.
     fn terms(&self) -> Vec<String> {
         Vec::new()

@@ -45,6 +45,8 @@ pub(crate) struct Heavy {
     /// The size of a sample in which this unit alone would move the estimate by a standard deviation of
     /// the model, or determine a parameter: the larger of twice its share and its leverage.
     pub reach: f64,
+    /// n times its leverage, or 0 where the units have no predictors.
+    pub leverage: f64,
 }
 
 /// What the units contribute to a fit.
@@ -107,7 +109,7 @@ impl<'a> Tally<'a> {
                         if share > self.limits[0] || leverage > self.limits[1] {
                             let (probability, reach) =
                                 (self.sample.weight(unit) / self.sample.n as f64, leverage.max(2.0 * share));
-                            heavy.push(Heavy { unit, probability, share, influence: 0.0, reach });
+                            heavy.push(Heavy { unit, probability, share, influence: 0.0, reach, leverage });
                         }
                     }
                 }

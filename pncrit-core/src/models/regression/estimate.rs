@@ -17,7 +17,7 @@ use crate::Error;
 use crate::fit::refit::Population;
 use crate::fit::sandwich::Sandwich;
 use crate::fit::{DeltaMethod, Estimate, Expansion, Fingerprint, Fitted, Request, Sample, Then};
-use crate::models::LikelihoodError;
+use crate::models::{LikelihoodError, Support};
 
 impl Regression<'_> {
     pub(super) fn estimate(
@@ -107,6 +107,10 @@ impl Fitted for Whole<'_> {
             self.fitted.parameters(self.sandwich).1,
             self.fitted.scores(&mut Block::new(&self.fitted.sample)),
         ))
+    }
+
+    fn can_separate(&self) -> bool {
+        !matches!(self.fitted.sample.model.support(), Support::Interval(..))
     }
 
     fn population(&self) -> Result<Option<Box<dyn Population + '_>>, Error> {
