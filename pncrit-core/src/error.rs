@@ -50,6 +50,18 @@ pub enum Error {
         /// The weight.
         value: f64,
     },
+    /// Terms of a model's function cancel, and neither they nor nearby points give its derivatives.
+    #[error(
+        "rounding leaves too few digits in the derivatives of `{function}` in `{parameter}`: its terms cancel, as \
+         they do near 0/0 or in `(1.0 - p).ln()`. Use a series there, or `exp_m1`, `ln_1p` and the functions of \
+         `pncrit::calculus`"
+    )]
+    LostDigits {
+        /// The function of the model.
+        function: &'static str,
+        /// The parameter, statistic or predictor in which it is differentiated.
+        parameter: String,
+    },
     /// Two inputs that must be equally long are not.
     #[error("{what} has length {found}, but {expected} was expected")]
     LengthMismatch {

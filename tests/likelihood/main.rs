@@ -2,6 +2,7 @@
 
 mod attribute;
 mod awkward;
+mod cancellation;
 mod closed_forms;
 mod densities;
 mod oracle;

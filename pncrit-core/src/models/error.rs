@@ -109,6 +109,14 @@ pub enum LikelihoodError {
         /// The parameter.
         parameter: String,
     },
+    /// The model gives weight to values that the type of its response cannot hold.
+    #[error(
+        "the fitted model gives probability to values of its support that `{name}` cannot hold: take the response as `f64`"
+    )]
+    NarrowResponse {
+        /// The response's type.
+        name: &'static str,
+    },
     /// A sum or integral under the model did not settle.
     #[error(
         "an expectation under the model does not converge: the density or its derivatives are too rough or too heavy-tailed"

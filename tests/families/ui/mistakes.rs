@@ -90,4 +90,16 @@ fn passes_closure_to_plain(x: f64) -> f64 {
     plain_apply(|y| x * y.exp())
 }
 
+struct PairResponse;
+
+#[pn_model]
+impl PairResponse {
+    fn log_density((time, is_event): (f64, bool), rate: f64) -> f64 {
+        f64::from(is_event) * rate.ln() - rate * time
+    }
+    fn support() -> pncrit::likelihood::Support {
+        pncrit::likelihood::Support::POSITIVE
+    }
+}
+
 fn main() {}

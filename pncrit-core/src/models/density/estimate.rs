@@ -71,7 +71,9 @@ impl Problem<'_> {
                 index,
                 draws: self.draws.div_ceil(batches),
             });
-            let expected = context.expect(batch)?;
+            let expected = context.expect(batch);
+            self.model.check_responses()?;
+            let expected = expected?;
             let fourth = |directions: &[f64], variances: &[f64]| {
                 let axes = &DMatrix::from_column_slice(p, p, directions);
                 Context { axes, variances, ..context }.expect(batch).map_or(f64::NAN, |again| again.fourth)
@@ -106,9 +108,15 @@ impl Problem<'_> {
         let (mut newton, scratch) = (Newton::new(start.into()), &mut Scratch::default());
         let outcome =
             newton.maximise(&mut MeanLikelihood { sample, scratch, is_parallel: true }, Newton::EXACT);
+        if let Some(j) = sample.lost_digits(&newton.theta, outcome.is_ok()) {
+            return Err(Error::LostDigits {
+                function: "log_density",
+                parameter: name_or(self.names, j, "parameter"),
+            });
+        }
         let mut first_bad_row = |theta: &[f64]| {
             let is_bad = |&index: &usize| {
-                let value = sample.record_sum(&mut scratch.tape, index..index + 1, theta);
+                let value = sample.record_sum(&mut scratch.tape, 2, index..index + 1, theta);
                 scratch.hessian();
                 !(value + scratch.tape.gradient().iter().chain(&scratch.matrix).sum::<f64>()).is_finite()
             };
@@ -153,7 +161,7 @@ impl Fitted for Whole<'_> {
         let (mut scores, scratch) =
             (DMatrix::zeros(self.rows, self.fitted.theta.len()), &mut Scratch::default());
         for (index, &row) in self.fitted.sample.rows.iter().enumerate() {
-            self.fitted.record(scratch, index);
+            self.fitted.record(scratch, 1, index);
             scores.row_mut(row as usize).copy_from_slice(scratch.tape.gradient());
         }
         Ok((self.delta(), scores))

@@ -197,7 +197,7 @@ impl Context<'_> {
         let ((image, product), mut trace) = (vector.split_at_mut(p), 0.0);
         for (at, weight) in (0..count).map(node) {
             // The derivative of E sᵀ S s, in which the density moves as well as the score s.
-            scratch.tape.record(self.theta, |theta| model.taped(row, at, theta));
+            scratch.tape.record_log_density(self.theta, 2, &|theta| model.taped(row, at, theta));
             let score = scratch.tape.gradient();
             image
                 .iter_mut()
@@ -209,10 +209,13 @@ impl Context<'_> {
             axpy(2.0 * share * weight, product, sums.slope);
         }
         for start in (0..count).step_by(NODES_IN_A_SUM) {
-            scratch.tape.record_merged(self.theta, |theta| {
-                let nodes = (start..count.min(start + NODES_IN_A_SUM)).map(node);
-                nodes.map(|(at, weight)| weight * self.direction.integrand(model.taped(row, at, theta))).sum()
-            });
+            scratch.tape.record_sum(
+                self.theta,
+                4,
+                start..count.min(start + NODES_IN_A_SUM),
+                &|index, theta| model.taped(row, node(index).0, theta),
+                |index, term| node(index).1 * self.direction.integrand(term),
+            );
             scratch.hessian();
             axpy(share, &scratch.matrix, sums.information);
             trace += inner(&scratch.matrix, self.covariance.as_slice());

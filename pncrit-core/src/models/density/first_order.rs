@@ -18,10 +18,12 @@ pub(crate) struct FittedDensity<'a> {
 }
 
 impl FittedDensity<'_> {
-    /// Records the log-density of one of the sample's rows.
-    pub fn record(&self, scratch: &mut Scratch, index: usize) -> f64 {
+    /// Records the log-density of one of the sample's rows, for derivatives up to `order`.
+    pub fn record(&self, scratch: &mut Scratch, order: usize, index: usize) -> f64 {
         let row = self.sample.rows[index] as usize;
-        scratch.tape.record(self.theta, |theta| self.sample.model.taped(row, At::Observed, theta))
+        scratch
+            .tape
+            .record_log_density(self.theta, order, &|theta| self.sample.model.taped(row, At::Observed, theta))
     }
 
     /// Gt, G and the mean log-likelihood.
@@ -32,7 +34,7 @@ impl FittedDensity<'_> {
             .evaluate(self.theta, &mut derivatives);
         sample.pass(p, 1).sum(&mut scratch, &mut squares, &mut [], &|scratch, rows, squares, _| {
             for index in rows {
-                self.record(scratch, index);
+                self.record(scratch, 1, index);
                 let score = scratch.tape.gradient();
                 for (i, row) in squares.chunks_mut(p).enumerate() {
                     axpy(sample.shares[index] * score[i], &score[..=i], &mut row[..=i]);
@@ -50,7 +52,7 @@ impl FittedDensity<'_> {
         sample.pass(p, 3).sum(&mut Scratch::default(), &mut sums, &mut [], &|scratch, rows, sums, _| {
             scratch.matrix.resize(length, 0.0);
             for start in rows.clone().step_by(BLOCK / 10) {
-                sample.record_sum(&mut scratch.tape, start..rows.end.min(start + BLOCK / 10), self.theta);
+                sample.record_sum(&mut scratch.tape, 4, start..rows.end.min(start + BLOCK / 10), self.theta);
                 sums[length] += scratch.tape.third_and_fourth(axes, weights, &mut scratch.matrix);
                 axpy(1.0, &scratch.matrix, &mut sums[..length]);
             }
@@ -78,7 +80,7 @@ impl FittedDensity<'_> {
             values.as_flattened_mut(),
             &|(scratch, image), rows, gradient, out| {
                 for (index, [share, influence, leverage, log_density]) in rows.zip(out.as_chunks_mut().0) {
-                    *log_density = self.record(scratch, index);
+                    *log_density = self.record(scratch, 2, index);
                     scratch.hessian();
                     let (score, hessian) = (scratch.tape.gradient(), &scratch.matrix);
                     image.gemv(1.0, &sandwich.score_weight, &DVectorView::<f64>::from(score), 0.0);
@@ -108,7 +110,7 @@ impl FittedDensity<'_> {
 
         sample.pass(p, 1).sum(&mut worker.0, &mut [], values.as_flattened_mut(), &|scratch, rows, _, out| {
             for (index, [_, influence, _, _]) in rows.zip(out.as_chunks_mut().0) {
-                self.record(scratch, index);
+                self.record(scratch, 1, index);
                 *influence += inner(scratch.tape.gradient(), sensitivity.as_slice());
             }
         });

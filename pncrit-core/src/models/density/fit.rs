@@ -1,7 +1,7 @@
 //! The maximum likelihood fit of a log-density.
 
 use super::model::{At, ErasedDensity};
-use crate::calculus::Tape;
+use crate::calculus::{Audit, Need, Tape};
 use crate::kernels::{axpy, inner};
 use crate::numerics::newton::{Objective, Taylor, TaylorMut};
 use crate::numerics::passes::{BLOCK, Lane, Pass};
@@ -49,14 +49,39 @@ impl WeightedRows<'_> {
         landmarks(&self.rows.iter().map(|&row| self.model.point(row as usize)).collect::<Vec<_>>())
     }
 
-    /// Records the sum of some rows' log-densities, each times its share.
-    pub fn record_sum(&self, tape: &mut Tape, rows: std::ops::Range<usize>, theta: &[f64]) -> f64 {
-        tape.record_merged(theta, |theta| {
-            rows.map(|index| {
-                self.shares[index] * self.model.taped(self.rows[index] as usize, At::Observed, theta)
-            })
-            .sum()
-        })
+    /// Records the sum of some rows' log-densities, each times its share, for derivatives up to `order`.
+    pub fn record_sum(
+        &self,
+        tape: &mut Tape,
+        order: usize,
+        rows: std::ops::Range<usize>,
+        theta: &[f64],
+    ) -> f64 {
+        let row =
+            |index: usize, theta: &[_]| self.model.taped(self.rows[index] as usize, At::Observed, theta);
+        tape.record_sum(theta, order, rows, &row, |index, term| self.shares[index] * term)
+    }
+
+    /// The first parameter in which rounding has spoilt the derivatives at a fit's last point.
+    pub fn lost_digits(&self, theta: &[f64], has_converged: bool) -> Option<usize> {
+        let function = |index: usize| {
+            move |theta: &[_]| self.model.taped(self.rows[index] as usize, At::Observed, theta)
+        };
+        let mut inexact = [0.0];
+        self.pass(theta.len(), 1).sum(
+            &mut Scratch::default(),
+            &mut inexact,
+            &mut [],
+            &|scratch, rows, inexact, _| {
+                for index in rows {
+                    scratch.tape.record_log_density(theta, 4, &function(index));
+                    inexact[0] += f64::from(scratch.tape.is_inexact());
+                }
+            },
+        );
+        let mut audit = (inexact[0] > 0.0).then(|| Audit::new(Need::log_density(4), has_converged))?;
+        (0..self.rows.len()).for_each(|index| audit.add(theta, self.shares[index], &function(index)));
+        audit.lost()
     }
 }
 
@@ -87,7 +112,7 @@ impl Objective for MeanLikelihood<'_> {
             // Shorter sums keep the sweeps over the tape in cache.
             for start in rows.clone().step_by(BLOCK / 10) {
                 *value +=
-                    sample.record_sum(&mut scratch.tape, start..rows.end.min(start + BLOCK / 10), theta);
+                    sample.record_sum(&mut scratch.tape, 2, start..rows.end.min(start + BLOCK / 10), theta);
                 scratch.hessian();
                 axpy(1.0, scratch.tape.gradient(), gradient);
                 axpy(-1.0, &scratch.matrix, information);

@@ -6,6 +6,7 @@ mod first_order;
 mod fit;
 mod model;
 mod resample;
+mod response;
 mod second_order;
 
 use std::borrow::Borrow;
@@ -133,7 +134,7 @@ impl<M: LogDensity, X: Borrow<M::Predictors> + Sync> Model<Observations<'_, M::R
             if M::DIMENSION > 0 { M::DIMENSION } else { own_start.len() },
         )?;
         let problem = Problem {
-            model: &Bound { model: self, responses, predictors, expectation },
+            model: &Bound { model: self, responses, predictors, expectation, unheld: Default::default() },
             name: M::NAME,
             names: &self.parameter_names(),
             sample,

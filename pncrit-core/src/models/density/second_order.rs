@@ -44,7 +44,7 @@ impl FittedDensity<'_> {
         let (p, axes) = (self.theta.len(), frame.directions().as_slice());
         let (mut scratch, mut packed, mut image) = (Scratch::default(), vec![0.0; count(p, 3)], vec![0.0; p]);
         for (slot, index) in rows.enumerate() {
-            self.record(&mut scratch, index);
+            self.record(&mut scratch, 3, index);
             scratch.hessian();
             block.frequency.line(0)[slot] = self.sample.shares[index] * self.sample.rows.len() as f64;
             for (i, axis) in axes.chunks(p).enumerate() {

@@ -10,13 +10,14 @@ use super::model::Family;
 use super::observed::Observed;
 use super::refit::{ErasedFamily, Projection, Taped};
 use super::sample::CheckedRows;
-use super::solver::{Solution, solve};
+use super::solver::{LogPartition, Solution, lost_digits, solve};
 use crate::calculus::Tape;
 use crate::error::{Error, check_length};
 use crate::fit::refit::Population;
 use crate::fit::{DeltaMethod, Estimate, Fitted, Model, Request, Then, kind};
 use crate::kernels::inner;
 use crate::models::name_or;
+use crate::numerics::newton::Taylor;
 use crate::tensor::Workspace;
 
 impl<M: Family, R: Borrow<M::Observation> + Sync> Model<[R], kind::Family> for M {
@@ -47,17 +48,20 @@ pub(crate) fn estimate<M: Family, R: Borrow<M::Observation> + Sync>(
         start.is_none().then(|| model.start(&observed.mean)).flatten().map(Vec::from_iter);
     let first = start.or(own.as_deref());
     check_length("the starting point", first.map_or(rows.p, <[f64]>::len), rows.p)?;
-    if start.is_some_and(|start| !(model.in_domain(start) && model.log_partition(start).is_finite())) {
-        return Err(FamilyError::OutsideDomain.into());
+    let mut psi = Taped { family: &model, tape: Tape::default(), order: 4 };
+    if let Some(start) = start {
+        let mut there = Taylor::new(rows.p);
+        psi.at(start, there.parts());
+        there.value().is_finite().ok_or(FamilyError::OutsideDomain)?;
     }
-    let mut psi = Taped { family: &model, tape: Tape::default() };
     let solution = solve(&mut psi, &observed.mean, first, &|| model.statistic_names())?;
     let (mut estimate, expanded) =
         expand(model.name(), &mut psi.tape, &solution, &observed, log_base_measures, request)?;
 
     let (values, slopes) = psi
         .tape
-        .jacobian(&solution.theta, expanded.axes.as_slice(), |theta| model.differentiable_parameters(theta));
+        .jacobian(&solution.theta, expanded.axes.as_slice(), &|theta| model.differentiable_parameters(theta))
+        .map_err(|j| lost_digits("parameters", &model.statistic_names(), j))?;
     let (names, delta) = (model.parameter_names(), DeltaMethod::in_frame(slopes, &expanded.frame));
     let named = values.into_iter().enumerate().map(|(j, value)| (name_or(&names, j, "parameter"), value));
     (estimate.parameters, estimate.fingerprint) = (delta.parameters(named, rows.sample.n), rows.fingerprint);

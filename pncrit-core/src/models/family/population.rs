@@ -6,7 +6,9 @@ use nalgebra::DMatrix;
 
 use super::FamilyError;
 use super::model::Family;
+use super::refit::ErasedFamily;
 use super::sample::check_statistics;
+use super::solver::lost_digits;
 use crate::calculus::Tape;
 use crate::error::{Error, check_length};
 use crate::formulas::Frame;
@@ -53,10 +55,16 @@ impl Population {
             (theta.len(), model.dimension().or(covariance.sizes().first().copied()).unwrap_or(0));
         check_length("θ", p, expected)?;
         check_statistics(p)?;
+        self.matrix.resize(p * p, 0.0);
+        let function = |theta: &[_]| model.differentiable_log_partition(theta);
         if !(model.in_domain(theta)
-            && self.tape.record(theta, |theta| model.differentiable_log_partition(theta)).is_finite())
+            && self.tape.record_log_partition(theta, 4, &function, &mut self.matrix).is_finite())
         {
             return Err(FamilyError::OutsideDomain.into());
+        }
+        if self.tape.is_inexact() {
+            ErasedFamily::audit(&model, theta, true)
+                .map_err(|j| lost_digits("log_partition", &model.statistic_names(), j))?;
         }
         self.recorded_terms(p, covariance, third)
     }
@@ -69,14 +77,13 @@ impl Population {
     ) -> Result<terms::Outputs<f64>, Error> {
         let Self { tape, workspace, rotation, cumulants, matrix, contraction } = self;
         let [model_second, model_third] = match cumulants {
-            Some(kept) if matrix.len() == p * p => kept,
+            Some(kept) if kept[0].sizes()[0] == p => kept,
             _ => cumulants.insert([
                 Tensor::zeros(&[p; 2], Symmetry::full(2))?,
                 Tensor::zeros(&[p; 3], Symmetry::full(3))?,
             ]),
         };
-        matrix.resize(p * p, 0.0);
-        tape.hessian(matrix);
+
         if p >= WHITENED_FROM {
             let frame = Frame::new(&DMatrix::from_column_slice(p, p, matrix), &covariance.to_matrix()?)?;
             let (directions, variances) = (frame.directions(), frame.variances());

@@ -7,7 +7,7 @@ use super::estimate::Nearby;
 use super::side_by_side::{SideBySide, Vectorised};
 use super::solver::{LogPartition, MeanLikelihood};
 use crate::Error;
-use crate::calculus::{Tape, Variable};
+use crate::calculus::{Audit, Need, Tape};
 use crate::fit::refit::{LossRows, Outcome, Population, Refit, Refitter, Resample, tolerance};
 use crate::fit::sandwich::singular_information;
 use crate::formulas::Divergence;
@@ -19,8 +19,13 @@ use crate::numerics::random::{Random, RowSampler, stream};
 
 /// A family's Ψ with its type erased.
 pub(crate) trait ErasedFamily: Sync {
-    /// As [`LogPartition::at`].
-    fn at(&self, tape: &mut Tape, theta: &[f64], out: TaylorMut<'_>);
+    /// As [`LogPartition::at`]. The tape is left ready for derivatives up to `order`.
+    fn at(&self, tape: &mut Tape, order: usize, theta: &[f64], out: TaylorMut<'_>);
+
+    /// As [`LogPartition::check_digits`], for a tape that is inexact.
+    fn audit(&self, _theta: &[f64], _has_converged: bool) -> Result<(), usize> {
+        Ok(())
+    }
 
     /// Roughly the nanoseconds that `at` takes.
     fn cost(&self, p: usize) -> f64;
@@ -32,15 +37,25 @@ pub(crate) trait ErasedFamily: Sync {
 }
 
 impl<M: Family> ErasedFamily for &M {
-    fn at(&self, tape: &mut Tape, theta: &[f64], out: TaylorMut<'_>) {
+    fn at(&self, tape: &mut Tape, order: usize, theta: &[f64], out: TaylorMut<'_>) {
         *out.value = f64::NAN;
         if Family::in_domain(*self, theta) {
-            *out.value = tape.record(theta, |theta| self.differentiable_log_partition::<Variable>(theta));
+            *out.value = tape.record_log_partition(
+                theta,
+                order,
+                &|theta| self.differentiable_log_partition(theta),
+                out.information,
+            );
         }
         if out.value.is_finite() {
             out.gradient.copy_from_slice(tape.gradient());
-            tape.hessian(out.information);
         }
+    }
+
+    fn audit(&self, theta: &[f64], has_converged: bool) -> Result<(), usize> {
+        let mut audit = Audit::new(Need::log_partition(4), has_converged);
+        audit.add(theta, 1.0, &|theta| self.differentiable_log_partition(theta));
+        audit.lost().map_or(Ok(()), Err)
     }
 
     fn cost(&self, p: usize) -> f64 {
@@ -56,11 +71,17 @@ impl<M: Family> ErasedFamily for &M {
 pub(crate) struct Taped<'a> {
     pub family: &'a dyn ErasedFamily,
     pub tape: Tape,
+    /// The highest derivatives that will be taken from it.
+    pub order: usize,
 }
 
 impl LogPartition for Taped<'_> {
     fn at(&mut self, theta: &[f64], out: TaylorMut<'_>) {
-        self.family.at(&mut self.tape, theta, out);
+        self.family.at(&mut self.tape, self.order, theta, out);
+    }
+
+    fn check_digits(&self, theta: &[f64], has_converged: bool) -> Result<(), usize> {
+        if self.tape.is_inexact() { self.family.audit(theta, has_converged) } else { Ok(()) }
     }
 }
 
@@ -79,7 +100,7 @@ pub(super) struct Projection<'a> {
 impl<'a> Projection<'a> {
     pub fn new((family, best, statistics): Nearby<'a>, direction: Divergence) -> Result<Self, Error> {
         let mut at_best = Taylor::new(best.len());
-        family.at(&mut Tape::default(), &best, at_best.parts());
+        family.at(&mut Tape::default(), 2, &best, at_best.parts());
         let inverse = Cholesky::of(at_best.information(), 0.0).map_err(|_| singular_information())?.inverse();
         Ok(Self { family, best, at_best, inverse, statistics, direction })
     }
@@ -94,7 +115,7 @@ impl Population for Projection<'_> {
     fn refit(&self, _loss_rows: usize) -> Box<dyn Refit + '_> {
         let sample = Statistics {
             projection: self,
-            psi: Taped { family: &*self.family, tape: Tape::default() },
+            psi: Taped { family: &*self.family, tape: Tape::default(), order: 2 },
             rows: Vec::new(),
             score: self.best.clone(),
             mean: self.best.clone(),

@@ -1,6 +1,6 @@
 //! Plain Newton steps for a family with one or two parameters, on many samples side by side.
 
-use crate::calculus::Jet;
+use crate::calculus::{Jet, Need};
 use crate::models::family::Family;
 use crate::numerics::newton::Taylor;
 use crate::numerics::passes::{BLOCK, Lane, across, for_rows, leading};
@@ -21,6 +21,11 @@ impl<M: Family> Vectorised for M {
             for_rows!(row in count => {
                 let jet = model.differentiable_log_partition(&Jet::<P, 2>::variables(across(theta, row)));
                 jet.0.for_each(#[inline(always)] |place, value| out[place][row] = value);
+                // The sample is then fitted alone, where its derivatives can be mended.
+                if jet.0.is_doubtful(Need::log_partition(2)) {
+                    out[0][row] = f64::NAN;
+                    out[1][row] = f64::NAN;
+                }
             });
         }
         match theta.len() {

@@ -16,6 +16,11 @@ const TOLERANCE: f64 = 1e-22;
 pub trait LogPartition {
     /// Writes Ψ and, if that is finite, the mean and the covariance of the statistics.
     fn at(&mut self, theta: &[f64], out: TaylorMut<'_>);
+
+    /// Fails if rounding has spoilt the derivatives at `theta`, the last point at which they were taken.
+    fn check_digits(&self, _theta: &[f64], _has_converged: bool) -> Result<(), usize> {
+        Ok(())
+    }
 }
 
 /// The mean log-likelihood θ·`mean` − Ψ(θ).
@@ -57,13 +62,13 @@ pub fn solve(
     let mut solution = begin(psi, mean.len(), start, names)?;
     let mut newton = Newton::new(solution.theta.clone());
     newton.patience = PATIENCE;
-    match newton
-        .maximise(&mut MeanLikelihood { psi, mean, known: (&solution.theta, &solution.psi) }, TOLERANCE)
-    {
-        Ok(()) => {
-            psi.at(&newton.theta, solution.psi.parts());
-            Ok(Solution { theta: newton.theta, ..solution })
-        }
+    let outcome = newton
+        .maximise(&mut MeanLikelihood { psi, mean, known: (&solution.theta, &solution.psi) }, TOLERANCE);
+    psi.at(&newton.theta, solution.psi.parts());
+    psi.check_digits(&newton.theta, outcome.is_ok())
+        .map_err(|j| lost_digits("log_partition", &names(), j))?;
+    match outcome {
+        Ok(()) => Ok(Solution { theta: newton.theta, ..solution }),
         Err(Stall::Blocked) => {
             Err(Error::Undefined { function: "log_partition", row: None, point: newton.obstacle })
         }
@@ -74,6 +79,11 @@ pub fn solve(
             Err(FamilyError::NoEstimate { statistics: statistics.collect() }.into())
         }
     }
+}
+
+/// The refusal of a function's derivatives in the parameter of a statistic.
+pub(super) fn lost_digits(function: &'static str, names: &[String], statistic: usize) -> Error {
+    Error::LostDigits { function, parameter: name_or(names, statistic, "parameter") }
 }
 
 /// A point at which Ψ is finite and strictly convex.

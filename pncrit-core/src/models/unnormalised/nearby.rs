@@ -54,6 +54,7 @@ impl ErasedFamily for Nearby {
     fn at(
         &self,
         _: &mut Tape,
+        _order: usize,
         theta: &[f64],
         TaylorMut { value, gradient: mean, information }: TaylorMut<'_>,
     ) {

@@ -24,6 +24,12 @@ pub trait Algebra: Copy + 'static {
     /// f(`self`), given f's derivatives at `self.value()`. Those of orders that it does not carry are arbitrary.
     fn compose(self, derivatives: Derivatives) -> Self;
 
+    /// `self`, which is about to go into a function whose derivatives are infinite 1/|`nearness`| away.
+    #[inline(always)]
+    fn near_pole(self, _nearness: f64) -> Self {
+        self
+    }
+
     /// `self − other`.
     #[inline(always)]
     fn minus(self, other: Self) -> Self {

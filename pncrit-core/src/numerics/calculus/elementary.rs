@@ -47,13 +47,14 @@ fn tangent(t: f64, slope: f64, sign: f64) -> Derivatives {
     ]
 }
 
+/// Declares methods from their derivatives. One with a pole says how far away that is.
 macro_rules! smooth {
-    ($($name:ident($x:ident) $derivatives:block)*) => {$(
+    ($($name:ident($x:ident) $(pole($distance:expr))? { $($derivatives:tt)* })*) => {$(
         #[doc = concat!("As [`f64::", stringify!($name), "`].")]
         #[inline(always)]
         pub fn $name(self) -> Self {
             let $x = self.value();
-            Self(self.0.compose($derivatives))
+            Self(self.0$(.near_pole(f64::recip($distance)))?.compose({ $($derivatives)* }))
         }
     )*};
 }
@@ -85,25 +86,25 @@ impl<A: Algebra> Number<A> {
         exp(x) { [A::exp_of(x); 5] }
         exp_m1(x) { let e = A::exp_of(x); [A::exp_m1_of(x), e, e, e, e] }
         exp2(x) { let e = x.exp2(); [0, 1, 2, 3, 4].map(|k| e * LN_2.powi(k)) }
-        ln(x) { logarithm(A::ln_of(x), 1.0, x) }
-        ln_1p(x) { logarithm(A::ln_1p_of(x), 1.0, 1.0 + x) }
-        log2(x) { logarithm(x.log2(), LN_2.recip(), x) }
-        log10(x) { logarithm(x.log10(), LN_10.recip(), x) }
-        recip(x) { let r = x.recip(); power(-1.0, |k| r * r.powi(k)) }
-        sqrt(x) { let (root, r) = (x.sqrt(), x.recip()); power(0.5, |k| root * r.powi(k)) }
-        cbrt(x) { let (root, r) = (x.cbrt(), x.recip()); power(1.0 / 3.0, |k| root * r.powi(k)) }
+        ln(x) pole(x) { logarithm(A::ln_of(x), 1.0, x) }
+        ln_1p(x) pole(1.0 + x) { logarithm(A::ln_1p_of(x), 1.0, 1.0 + x) }
+        log2(x) pole(x) { logarithm(x.log2(), LN_2.recip(), x) }
+        log10(x) pole(x) { logarithm(x.log10(), LN_10.recip(), x) }
+        recip(x) pole(x) { let r = x.recip(); power(-1.0, |k| r * r.powi(k)) }
+        sqrt(x) pole(x) { let (root, r) = (x.sqrt(), x.recip()); power(0.5, |k| root * r.powi(k)) }
+        cbrt(x) pole(x) { let (root, r) = (x.cbrt(), x.recip()); power(1.0 / 3.0, |k| root * r.powi(k)) }
         sin(x) { let (s, c) = x.sin_cos(); [s, c, -s, -c, s] }
         cos(x) { let (s, c) = x.sin_cos(); [c, -s, -c, s, c] }
-        tan(x) { let t = x.tan(); tangent(t, 1.0 + t * t, 1.0) }
+        tan(x) pole(x.cos()) { let t = x.tan(); tangent(t, 1.0 + t * t, 1.0) }
         sinh(x) { let (s, c) = (x.sinh(), x.cosh()); [s, c, s, c, s] }
         cosh(x) { let (s, c) = (x.sinh(), x.cosh()); [c, s, c, s, c] }
         tanh(x) { tangent(x.tanh(), x.cosh().powi(-2), -1.0) }
-        asin(x) { let base = (1.0 - x) * (1.0 + x); arc(x.asin(), base.sqrt().recip(), -0.5, base, -1.0, x) }
-        acos(x) { let base = (1.0 - x) * (1.0 + x); arc(x.acos(), -base.sqrt().recip(), -0.5, base, -1.0, x) }
+        asin(x) pole(1.0 - x.abs()) { let base = (1.0 - x) * (1.0 + x); arc(x.asin(), base.sqrt().recip(), -0.5, base, -1.0, x) }
+        acos(x) pole(1.0 - x.abs()) { let base = (1.0 - x) * (1.0 + x); arc(x.acos(), -base.sqrt().recip(), -0.5, base, -1.0, x) }
         atan(x) { let base = 1.0 + x * x; arc(x.atan(), base.recip(), -1.0, base, 1.0, x) }
         asinh(x) { let base = 1.0 + x * x; arc(x.asinh(), base.sqrt().recip(), -0.5, base, 1.0, x) }
-        acosh(x) { let base = (x - 1.0) * (x + 1.0); arc(x.acosh(), base.sqrt().recip(), -0.5, base, 1.0, x) }
-        atanh(x) { let base = (1.0 - x) * (1.0 + x); arc(x.atanh(), base.recip(), -1.0, base, -1.0, x) }
+        acosh(x) pole(x - 1.0) { let base = (x - 1.0) * (x + 1.0); arc(x.acosh(), base.sqrt().recip(), -0.5, base, 1.0, x) }
+        atanh(x) pole(1.0 - x.abs()) { let base = (1.0 - x) * (1.0 + x); arc(x.atanh(), base.recip(), -1.0, base, -1.0, x) }
     }
 
     piecewise_constant! {
@@ -141,7 +142,8 @@ impl<A: Algebra> Number<A> {
     #[inline(always)]
     pub fn powi(self, exponent: i32) -> Self {
         let x = self.value();
-        Self(self.0.compose(power(exponent.into(), |k| x.powi(exponent.saturating_sub(k)))))
+        let base = if exponent < 0 { self.0.near_pole(x.recip()) } else { self.0 };
+        Self(base.compose(power(exponent.into(), |k| x.powi(exponent.saturating_sub(k)))))
     }
 
     /// As [`f64::powf`].
@@ -174,7 +176,9 @@ impl<A: Algebra> Exponent<A> for f64 {
         let x = base.value();
         let value = x.powf(self);
         let lowered = |k: i32| if value == 0.0 { x.powf(self - f64::from(k)) } else { value / x.powi(k) };
-        Number(base.0.compose(power(self, lowered)))
+        let is_polynomial = self >= 0.0 && self == f64::from(self as u8);
+        let base = if is_polynomial { base.0 } else { base.0.near_pole(x.recip()) };
+        Number(base.compose(power(self, lowered)))
     }
 }
 

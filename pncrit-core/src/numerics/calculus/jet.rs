@@ -4,6 +4,7 @@
 //! has constant bounds, so the compiler unrolls it, keeps those entries in registers and drops the
 //! rest. What remains is straight-line code, which a loop over rows can vectorise.
 
+use super::digits::{Need, larger, touches_pole};
 use super::{Algebra, Derivatives, Number, vectorised};
 
 /// Visits every index tuple in decreasing order, in the order of packed storage.
@@ -40,12 +41,45 @@ pub(crate) struct Jet<const K: usize, const ORDER: usize> {
     d2: [[f64; K]; K],
     d3: [[[f64; K]; K]; K],
     d4: [[[[f64; K]; K]; K]; K],
+    risk: Risk<K>,
 }
 
-/// Builds a jet from an expression for each order.
+/// What says whether a jet may have lost its digits. For a function without poles, `has_pole` is a
+/// constant, and the compiler drops the rest.
+#[derive(Clone, Copy)]
+struct Risk<const K: usize> {
+    has_pole: bool,
+    /// A bound on the value's rounding error, in units of ε.
+    rounding: f64,
+    /// The reciprocal of the distance in each variable to the nearest pole that was passed on the way.
+    nearness: [f64; K],
+}
+
+#[allow(clippy::needless_range_loop)]
+impl<const K: usize> Risk<K> {
+    const NONE: Self = Self { has_pole: false, rounding: 0.0, nearness: [0.0; K] };
+
+    /// The risk of a result with this `rounding`, made from two values.
+    #[inline(always)]
+    fn join(self, other: Self, rounding: f64) -> Self {
+        let mut joined = Self { rounding, ..if self.has_pole { self } else { other } };
+        if self.has_pole & other.has_pole {
+            ordered!(K, [i] { joined.nearness[i] = larger(self.nearness[i], other.nearness[i]) });
+        }
+        joined
+    }
+
+    #[inline(always)]
+    fn with(self, rounding: f64) -> Self {
+        Self { rounding, ..self }
+    }
+}
+
+/// Builds a jet from its risk before its own value is rounded, and an expression for each order.
 macro_rules! jet {
-    (|$i:ident, $j:ident, $k:ident, $l:ident| $value:expr, $d1:expr, $d2:expr, $d3:expr, $d4:expr $(,)?) => {{
-        let mut jet = Self::constant($value);
+    ($risk:expr, |$i:ident, $j:ident, $k:ident, $l:ident| $value:expr, $d1:expr, $d2:expr, $d3:expr, $d4:expr $(,)?) => {{
+        let mut jet = Self { risk: $risk, ..Self::constant($value) };
+        jet.risk.rounding += jet.value.abs();
         if ORDER >= 1 {
             ordered!(K, [$i] { jet.d1[$i] = $d1 });
         }
@@ -145,6 +179,28 @@ impl<const K: usize, const ORDER: usize> Jet<K, ORDER> {
         }
     }
 
+    /// Whether rounding may have spoilt what is needed, so that an [`Auditor`](super::Auditor) should look.
+    #[inline(always)]
+    pub fn is_doubtful(&self, need: Need) -> bool {
+        let (Risk { has_pole, rounding, nearness }, mut is_doubtful) = (self.risk, false);
+        ordered!(K, [i] {
+            let sizes = [self.d1[i], self.d2[i][i], self.d4[i][i][i][i]];
+            is_doubtful |= need.is_doubtful(self.value, rounding, nearness[i], sizes);
+        });
+        has_pole & is_doubtful
+    }
+
+    /// Whether any derivative differs from 0.
+    #[inline(always)]
+    fn moves(self) -> bool {
+        let mut moves = false;
+        self.for_each(
+            #[inline(always)]
+            |place, value| moves |= (place > 0) & (value != 0.0),
+        );
+        moves
+    }
+
     /// The terms of Leibniz's rule in which `self` is differentiated in the first index.
     #[inline(always)]
     fn leibniz4(&self, b: &Self, [i, j, k, l]: [usize; 4]) -> f64 {
@@ -168,7 +224,14 @@ impl<const K: usize, const ORDER: usize> Algebra for Jet<K, ORDER> {
 
     #[inline(always)]
     fn constant(value: f64) -> Self {
-        Self { value, d1: [0.0; K], d2: [[0.0; K]; K], d3: [[[0.0; K]; K]; K], d4: [[[[0.0; K]; K]; K]; K] }
+        Self {
+            value,
+            d1: [0.0; K],
+            d2: [[0.0; K]; K],
+            d3: [[[0.0; K]; K]; K],
+            d4: [[[[0.0; K]; K]; K]; K],
+            risk: Risk::NONE,
+        }
     }
 
     #[inline(always)]
@@ -179,6 +242,7 @@ impl<const K: usize, const ORDER: usize> Algebra for Jet<K, ORDER> {
     #[inline(always)]
     fn plus(self, b: Self) -> Self {
         jet!(
+            self.risk.join(b.risk, self.risk.rounding + b.risk.rounding),
             |i, j, k, l| self.value + b.value,
             self.d1[i] + b.d1[i],
             self.d2[i][j] + b.d2[i][j],
@@ -190,6 +254,7 @@ impl<const K: usize, const ORDER: usize> Algebra for Jet<K, ORDER> {
     #[inline(always)]
     fn times(self, b: Self) -> Self {
         jet!(
+            self.risk.join(b.risk, self.risk.rounding * b.value.abs() + b.risk.rounding * self.value.abs()),
             |i, j, k, l| self.value * b.value,
             self.d1[i] * b.value + b.d1[i] * self.value,
             (self.d2[i][j] * b.value + self.d1[i] * b.d1[j])
@@ -201,28 +266,43 @@ impl<const K: usize, const ORDER: usize> Algebra for Jet<K, ORDER> {
 
     #[inline(always)]
     fn shifted(self, constant: f64) -> Self {
-        Self { value: self.value + constant, ..self }
+        let value = self.value + constant;
+        Self { value, risk: self.risk.with(self.risk.rounding + value.abs()), ..self }
     }
 
     #[inline(always)]
     fn scaled(self, c: f64) -> Self {
-        jet!(|i, j, k, l| c * self.value, c * self.d1[i], c * self.d2[i][j], c * self.d3[i][j][k], {
+        jet!(
+            self.risk.with(self.risk.rounding * c.abs()),
+            |i, j, k, l| c * self.value,
+            c * self.d1[i],
+            c * self.d2[i][j],
+            c * self.d3[i][j][k],
             c * self.d4[i][j][k][l]
-        })
+        )
+    }
+
+    #[inline(always)]
+    fn near_pole(mut self, nearness: f64) -> Self {
+        // A slope of 0, as of t² at 0, must not hide a pole that is met exactly.
+        let is_at_pole = touches_pole(self.risk.rounding, nearness) & (ORDER == 0 || self.moves());
+        self.risk.has_pole = true;
+        ordered!(K, [i] {
+            let own = if is_at_pole { f64::INFINITY } else { (nearness * self.d1[i]).abs() };
+            self.risk.nearness[i] = larger(self.risk.nearness[i], own);
+        });
+        self
     }
 
     /// Faà di Bruno's formula: one term for each partition of the indices.
     #[inline(always)]
     fn compose(self, f: Derivatives) -> Self {
+        let risk = self.risk.with(self.risk.rounding * f[1].abs());
         // A constant stays one where f has an infinite slope, as the root of a × 0 does.
-        let mut moves = false;
-        self.for_each(
-            #[inline(always)]
-            |place, value| moves |= (place > 0) & (value != 0.0),
-        );
-        let f = if moves { f } else { [f[0], 0.0, 0.0, 0.0, 0.0] };
+        let f = if self.moves() { f } else { [f[0], 0.0, 0.0, 0.0, 0.0] };
         let Self { d1, d2, d3, d4, .. } = self;
         jet!(
+            risk,
             |i, j, k, l| f[0],
             f[1] * d1[i],
             f[1] * d2[i][j] + f[2] * (d1[i] * d1[j]),
@@ -306,6 +386,11 @@ impl<const K: usize> Algebra for MovingJet<K> {
     #[inline(always)]
     fn scaled(self, constant: f64) -> Self {
         moving_jet!(self.jet.scaled(constant), |a| self.slopes[a].scaled(constant))
+    }
+
+    #[inline(always)]
+    fn near_pole(self, nearness: f64) -> Self {
+        Self { jet: self.jet.near_pole(nearness), ..self }
     }
 
     #[inline(always)]

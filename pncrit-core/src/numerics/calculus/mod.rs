@@ -1,7 +1,11 @@
 //! Exact derivatives of models written as ordinary Rust, and the functions that models may call.
+//!
+//! A body runs on a `Number` over some `Algebra`, which is a way of carrying derivatives: jets for a few
+//! variables, and a tape for many.
 
 mod algebra;
 mod bessel;
+mod digits;
 mod elementary;
 mod functions;
 #[doc(hidden)]
@@ -16,6 +20,7 @@ pub(crate) mod vectorised;
 
 #[doc(hidden)]
 pub use algebra::{Algebra, Derivatives};
+pub(crate) use digits::{Audit, Auditor, Need};
 pub(crate) use functions::eliminate;
 pub use functions::{ln_beta, log_det, log_sum_exp, sigmoid};
 pub(crate) use jet::{Jet, MovingJet, derivatives_below};

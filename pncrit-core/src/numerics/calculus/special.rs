@@ -28,7 +28,7 @@ fn ln_gamma_derivatives(x: f64) -> [f64; 6] {
 
 /// Declares a function from its derivatives, and beside it the twin that `#[pn_model]` looks for.
 macro_rules! special {
-    ($($(#[$doc:meta])* $vis:vis fn $name:ident<$algebra:ident>($x:ident) $derivatives:block)*) => {$(
+    ($($(#[$doc:meta])* $vis:vis fn $name:ident<$algebra:ident>($x:ident) $(pole($distance:expr))? { $($derivatives:tt)* })*) => {$(
         $(#[$doc])*
         #[inline(always)]
         $vis fn $name(x: f64) -> f64 {
@@ -44,7 +44,7 @@ macro_rules! special {
             #[inline(always)]
             $vis fn differentiable<$algebra: Algebra>((argument,): (Number<$algebra>,)) -> Number<$algebra> {
                 let $x = argument.value();
-                Number(argument.0.compose($derivatives))
+                Number(argument.0$(.near_pole(f64::recip($distance)))?.compose({ $($derivatives)* }))
             }
         }
     )*};
@@ -53,7 +53,7 @@ macro_rules! special {
 special! {
     /// The logarithm of the gamma function. It is NaN for negative x, so that a fit cannot step over
     /// the pole at 0.
-    pub fn ln_gamma<A>(x) {
+    pub fn ln_gamma<A>(x) pole(x) {
         let [mut derivatives @ .., _] = ln_gamma_derivatives(x);
         if !A::VECTORISES {
             // This keeps the relative accuracy near the zeros at 1 and 2.
@@ -69,7 +69,7 @@ special! {
     }
 
     /// The digamma function ψ, which is the derivative of [`ln_gamma()`]. It is NaN unless x > 0.
-    pub fn digamma<A>(x) {
+    pub fn digamma<A>(x) pole(x) {
         let [_, derivatives @ ..] = ln_gamma_derivatives(x);
         derivatives
     }
@@ -83,6 +83,7 @@ special! {
     /// x − ln(1 + x), which stays accurate near 0.
     pub fn ln_1p_shortfall<A>(x) {
         let r = (1.0 + x).recip();
+        // Beyond 0.1 the difference loses little more than one digit.
         let value = if x.abs() > 0.1 { x - A::ln_1p_of(x) } else { small_ln_1p_shortfall(x) };
         [value, x * r, r * r, -2.0 * r * r * r, 6.0 * (r * r) * (r * r)]
     }

@@ -4,7 +4,8 @@ use std::f64::consts::TAU;
 
 use super::vectorised::{ln, ln_1p};
 
-/// The recurrence of Γ moves every argument up by this much, into the range of Stirling's series.
+/// The recurrence of Γ moves every argument up by this much, into the range of Stirling's series. From 12
+/// on, its first eight terms give ln Γ to the last digit.
 const SHIFT: usize = 12;
 
 /// The coefficients of z⁻¹, z⁻³, … in Stirling's series, and in its first five derivatives.

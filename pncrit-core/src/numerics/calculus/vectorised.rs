@@ -30,6 +30,7 @@ fn split_exp(x: f64) -> (f64, f64, f64) {
         }
         terms
     };
+    // Beyond these the result is 0 or ∞ anyway, and the exponent would not fit.
     let x = x.clamp(-750.0, 720.0);
     let exponent = (x * LOG2_E + ROUNDER) - ROUNDER;
     let half = (0.5 * exponent + ROUNDER) - ROUNDER;
@@ -48,6 +49,7 @@ pub(crate) fn exp(x: f64) -> f64 {
 pub(crate) fn exp_m1(x: f64) -> f64 {
     let (fraction, first, second) = split_exp(x);
     let power = first * second;
+    // From 40 on the 1 is lost in rounding, and `power` alone may overflow before the result does.
     if x > 40.0 { (1.0 + fraction) * first * second } else { fraction * power + (power - 1.0) }
 }
 

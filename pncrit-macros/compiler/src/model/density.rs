@@ -108,6 +108,7 @@ fn density(block: &Block<'_>, function: &ImplItemFn) -> Result<TokenStream> {
     passed.extend(predictors.map(|ty| pass_observation(ty, &quote!(_x))));
     passed.push(pass_vector(theta, &quote!(theta))?);
     let value = call_only_twin(function, &passed);
+    let response_span = response.span();
     // The library makes responses of its own, so it needs a type that it can hold.
     let response = match referent(response) {
         Type::Slice(syn::TypeSlice { elem, .. }) => quote!(::std::vec::Vec<#elem>),
@@ -132,7 +133,7 @@ fn density(block: &Block<'_>, function: &ImplItemFn) -> Result<TokenStream> {
             ::pncrit::__private::calculus::glue::Inspect(y).numbers(visit)
         }
     };
-    items.extend(expectation(block, predictors)?);
+    items.extend(expectation(block, response_span, predictors)?);
     items.extend(names(block, "parameter_names")?);
     match block.function("start") {
         Some(function) => items.extend(start(function)?),
@@ -148,13 +149,15 @@ fn density(block: &Block<'_>, function: &ImplItemFn) -> Result<TokenStream> {
 }
 
 /// The methods through which expectations under the model are taken.
-fn expectation(block: &Block<'_>, predictors: Option<&Type>) -> Result<TokenStream> {
+fn expectation(
+    block: &Block<'_>,
+    response: proc_macro2::Span,
+    predictors: Option<&Type>,
+) -> Result<TokenStream> {
     let (module, ..) = paths();
     let (kind, methods) =
         match (setting(block, "support")?, setting(block, "outcomes")?, block.function("sample")) {
-            (Some(support), None, None) => {
-                (quote!(Support(#support, |number| number as Self::Response, |y| *y as f64)), quote!())
-            }
+            (Some(support), None, None) => (quote!(over(#support)), quote!()),
             (None, Some(outcomes), None) => {
                 (quote!(Outcomes(::core::iter::FromIterator::from_iter(#outcomes), |a, b| a == b)), quote!())
             }
@@ -166,8 +169,10 @@ fn expectation(block: &Block<'_>, predictors: Option<&Type>) -> Result<TokenStre
                 return Err(Error::new_spanned(&block.item.self_ty, message));
             }
         };
+    // A response that a support cannot describe is reported on its type.
+    let ty = quote_spanned!(response=> Self::Response);
     Ok(quote! {
-        fn expectation(&self) -> #module::Expectation<Self::Response> { #module::Expectation::#kind }
+        fn expectation(&self) -> #module::Expectation<Self::Response> { #module::Expectation::<#ty>::#kind }
         #methods
     })
 }

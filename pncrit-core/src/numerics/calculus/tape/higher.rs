@@ -44,7 +44,7 @@ impl Tape {
         let mut scratch = std::mem::take(&mut self.scratch);
         let job = Job::<THIRD, FOURTH> { tape: self, directions, weights };
         let p = self.inputs.len();
-        let is_serial = self.steps.len() * p * p < PARALLEL_FROM;
+        let is_serial = self.recording.steps.len() * p * p < PARALLEL_FROM;
         let pairs = if is_serial {
             job.pairs(0..p, &mut scratch, third)
         } else {
@@ -95,7 +95,7 @@ impl<const THIRD: bool, const FOURTH: bool> Job<'_, THIRD, FOURTH> {
     fn pairs(&self, rows: std::ops::Range<usize>, scratch: &mut Scratch, third: &mut [f64]) -> f64 {
         let (tape, p) = (self.tape, self.tape.inputs.len());
         with_lanes!(tape, L => {
-            let [values, adjoints, other_values, other_adjoints, second, moved] = scratch.split::<L, 6>(tape.steps.len());
+            let [values, adjoints, other_values, other_adjoints, second, moved] = scratch.split::<L, 6>(tape.recording.steps.len());
             let mut outer = Tangents { values, adjoints };
             let mut earlier = Tangents { values: other_values, adjoints: other_adjoints };
             let mut fourth = Lanes::<L>::ZERO;
@@ -174,7 +174,7 @@ impl<const THIRD: bool, const FOURTH: bool> Job<'_, THIRD, FOURTH> {
         Scratch: Holds<L>,
     {
         let (tape, p) = (self.tape, self.weights.len());
-        let [values, adjoints, sums] = scratch.split::<L, 3>(tape.steps.len());
+        let [values, adjoints, sums] = scratch.split::<L, 3>(tape.recording.steps.len());
         let mut tangents = Tangents { values, adjoints };
         // A step's lanes here hold its weighted sums over directions: of the operands' product, of each
         // operand times the adjoint's tangent, and of its own second derivatives.
@@ -185,7 +185,7 @@ impl<const THIRD: bool, const FOURTH: bool> Job<'_, THIRD, FOURTH> {
                 tangents.sweep(tape, columns(self.directions, p, first));
             }
             let weights = self.block_weights(first);
-            for (place, step) in tape.steps.iter().enumerate() {
+            for (place, step) in tape.recording.steps.iter().enumerate() {
                 let (a, b) = match *step {
                     Step::Sum { .. } => continue,
                     Step::Product { a, b, .. } => (a, b),
@@ -199,11 +199,11 @@ impl<const THIRD: bool, const FOURTH: bool> Job<'_, THIRD, FOURTH> {
             }
         }
         let mut fourth = 0.0;
-        for place in p + 1..tape.steps.len() {
+        for place in p + 1..tape.recording.steps.len() {
             let (adjoint, square, with_a, with_b) =
                 (tape.adjoints[place], sums[place].0[0], sums[place].0[1], sums[place].0[2]);
             let laplacian = |operand: u32| sums[operand as usize].0[LAPLACIAN];
-            sums[place].0[LAPLACIAN] = match tape.steps[place] {
+            sums[place].0[LAPLACIAN] = match tape.recording.steps[place] {
                 Step::Sum { a, b, slopes } => slopes[0] * laplacian(a) + slopes[1] * laplacian(b),
                 Step::Product { a, b, slopes, cross } => {
                     let (a, b) = (laplacian(a), laplacian(b));
@@ -234,7 +234,7 @@ fn sweep_pairs<const L: usize, const THIRD: bool>(
     second: &mut [Lanes<L>],
     moved: &mut [Lanes<L>],
 ) -> Lanes<L> {
-    let (first, end, lane) = (tape.inputs.len() + 1, tape.steps.len(), lane % L);
+    let (first, end, lane) = (tape.inputs.len() + 1, tape.recording.steps.len(), lane % L);
     // Equal lengths let one bounds check serve every array.
     let (along_i, along_j) = (&outer.values[..end], &inner.values[..end]);
     let (adjoint_i, adjoint_j) = (&outer.adjoints[..end], &inner.adjoints[..end]);
@@ -245,7 +245,7 @@ fn sweep_pairs<const L: usize, const THIRD: bool>(
         if THIRD {
             moved[place] = Lanes::ZERO;
         }
-        second[place] = match tape.steps[place] {
+        second[place] = match tape.recording.steps[place] {
             Step::Sum { a, b, slopes } => second[a as usize] * slopes[0] + second[b as usize] * slopes[1],
             Step::Product { a, b, slopes, cross } => {
                 let (a, b) = (a as usize, b as usize);
@@ -270,7 +270,7 @@ fn sweep_pairs<const L: usize, const THIRD: bool>(
                 moved[operand] += amount;
             }
         };
-        match tape.steps[place] {
+        match tape.recording.steps[place] {
             Step::Sum { a, b, slopes } => {
                 pass(a as usize, passed * slopes[0]);
                 pass(b as usize, passed * slopes[1]);

@@ -2,29 +2,16 @@
 //! predictor, and second derivatives in one direction only.
 
 use super::sweeps::Tangents;
-use super::{Step, StepIndex, Tape, Variable};
-use crate::calculus::Number;
+use super::{Step, StepIndex, Tape};
 
-/// Slots in the table of recent steps. A collision only loses a chance to share.
+/// Slots in the table of recent steps, which at 8 KiB stays in the first cache. A collision only loses a chance to share.
 const SLOTS: usize = 1 << 11;
 
 impl Tape {
-    /// [`Tape::record`], keeping one of each set of identical steps.
-    pub fn record_merged(
-        &mut self,
-        point: &[f64],
-        function: impl FnOnce(&[Number<Variable>]) -> Number<Variable>,
-    ) -> f64 {
-        let mut result = self.run(point, function);
-        result.0.place = self.merge(result.0.place);
-        self.find_adjoints(result.0);
-        result.value()
-    }
-
     /// Writes the second derivatives times a vector.
     pub fn hessian_times(&mut self, vector: &[f64], product: &mut [f64]) {
         let mut scratch = std::mem::take(&mut self.scratch);
-        let [values, adjoints] = scratch.split::<4, 2>(self.steps.len());
+        let [values, adjoints] = scratch.split::<4, 2>(self.recording.steps.len());
         let mut tangents = Tangents { values, adjoints };
         crate::kernels::vectorize(
             #[inline(always)]
@@ -34,10 +21,11 @@ impl Tape {
         self.scratch = scratch;
     }
 
-    /// Returns the new place of the `result`.
-    fn merge(&mut self, result: StepIndex) -> StepIndex {
+    /// Keeps one of each set of identical steps, and returns the new place of the `result`.
+    pub(super) fn merge(&mut self, result: StepIndex) -> StepIndex {
         // The adjoints are not needed yet, so their memory holds each step's new place.
-        let (steps, places, mut kept) = (&mut self.steps, &mut self.adjoints, self.inputs.len() + 1);
+        let (steps, places, mut kept) =
+            (&mut self.recording.steps, &mut self.adjoints, self.inputs.len() + 1);
         places.clear();
         places.extend((0..kept).map(|place| place as f64));
         let mut recent = [0 as StepIndex; SLOTS];

@@ -2,63 +2,56 @@
 //!
 //! A function is run once, at one point, and leaves a list of steps with their local derivatives.
 //! Every higher derivative is then polynomial arithmetic on that list: no special function is
-//! evaluated again, and a SIMD lane carries each direction.
+//! evaluated again.
+//!
+//! | word | meaning |
+//! |---|---|
+//! | place | a step's position in the list |
+//! | adjoint | the derivative of the function's result in a step's value |
+//! | tangent | the derivative of a step's value or adjoint as the inputs move in one direction |
+//! | sweep | one pass along the list, forwards or backwards |
+//! | lane | one of the directions that a sweep carries side by side, in a SIMD register |
 
+mod entry;
 mod higher;
 mod merge;
 mod recording;
 mod sweeps;
 
+use entry::Slope;
+use recording::StepIndex;
 pub use recording::Variable;
-use recording::{Step, StepIndex};
+pub(super) use recording::{Recording, Step};
 use sweeps::{Scratch, Tangents, with_lanes};
 
-use super::Number;
+use super::{Auditor, Number};
 
 /// A recorded function. Recording again reuses its memory.
 ///
-/// Matrices are column-major, with a row for each input. Place 0 of the list stands for constants,
-/// and the inputs follow it.
+/// Matrices are column-major, with a row for each input.
 #[derive(Default)]
 pub struct Tape {
-    steps: Vec<Step>,
+    recording: Recording,
     inputs: Vec<Number<Variable>>,
     /// The derivative of the result in each step's value.
     adjoints: Vec<f64>,
     live: Vec<bool>,
     scratch: Scratch,
+    slopes: Vec<Slope>,
+    auditor: Auditor,
+    is_inexact: bool,
 }
 
 impl Tape {
-    /// Records `function` at `point`, and returns its value.
-    pub fn record(
-        &mut self,
-        point: &[f64],
-        function: impl FnOnce(&[Number<Variable>]) -> Number<Variable>,
-    ) -> f64 {
-        let result = self.run(point, function);
-        self.find_adjoints(result.0);
-        result.value()
-    }
-
-    fn run<R>(&mut self, point: &[f64], function: impl FnOnce(&[Number<Variable>]) -> R) -> R {
-        self.inputs.clear();
-        self.inputs.extend((1..).zip(point).map(|(place, &value)| Number(Variable::at(place, value))));
-        self.steps.clear();
-        self.steps.reserve(4 * point.len() + 24);
-        self.steps.resize(point.len() + 1, Step::UNUSED);
-        recording::record_into(&mut self.steps, || function(&self.inputs))
-    }
-
     /// Also blanks the steps that the result does not use, since theirs may be infinite derivatives.
     fn find_adjoints(&mut self, result: Variable) {
         let (adjoints, live) = (&mut self.adjoints, &mut self.live);
         adjoints.clear();
-        adjoints.resize(self.steps.len(), 0.0);
+        adjoints.resize(self.recording.steps.len(), 0.0);
         live.clear();
-        live.resize(self.steps.len(), false);
+        live.resize(self.recording.steps.len(), false);
         (adjoints[result.place as usize], live[result.place as usize]) = (result.slope, true);
-        for (place, step) in self.steps.iter_mut().enumerate().skip(self.inputs.len() + 1).rev() {
+        for (place, step) in self.recording.steps.iter_mut().enumerate().skip(self.inputs.len() + 1).rev() {
             if !live[place] {
                 *step = Step::UNUSED;
                 continue;
@@ -88,7 +81,7 @@ impl Tape {
         let mut scratch = std::mem::take(&mut self.scratch);
         with_lanes!(self, L => {
             let p = self.inputs.len();
-            let [values, adjoints] = scratch.split::<L, 2>(self.steps.len());
+            let [values, adjoints] = scratch.split::<L, 2>(self.recording.steps.len());
             let mut tangents = Tangents { values, adjoints };
             for (block, columns) in hessian.chunks_mut(L * p).enumerate() {
                 tangents.sweep(self, |input, lane| f64::from(input == block * L + lane));
@@ -98,35 +91,5 @@ impl Tape {
             }
         });
         self.scratch = scratch;
-    }
-
-    /// The results of `function` at `point`, and their derivatives along the columns of `directions`,
-    /// with a row for each result.
-    pub fn jacobian(
-        &mut self,
-        point: &[f64],
-        directions: &[f64],
-        function: impl FnOnce(&[Number<Variable>]) -> Vec<Number<Variable>>,
-    ) -> (Vec<f64>, nalgebra::DMatrix<f64>) {
-        let results = self.run(point, function);
-        (results.iter().map(|result| result.value()).collect(), self.slopes(&results, directions))
-    }
-
-    fn slopes(&mut self, results: &[Number<Variable>], directions: &[f64]) -> nalgebra::DMatrix<f64> {
-        let p = self.inputs.len();
-        let mut slopes = nalgebra::DMatrix::zeros(results.len(), p);
-        let mut scratch = std::mem::take(&mut self.scratch);
-        with_lanes!(self, L => {
-            let [values] = scratch.split::<L, 1>(self.steps.len());
-            for first in (0..p).step_by(L) {
-                sweeps::forward(self, values, sweeps::columns(directions, p, first));
-                for (row, Number(result)) in results.iter().enumerate() {
-                    let along = values[result.place as usize] * result.slope;
-                    (first..p).zip(along.0).for_each(|(column, slope)| slopes[(row, column)] = slope);
-                }
-            }
-        });
-        self.scratch = scratch;
-        slopes
     }
 }

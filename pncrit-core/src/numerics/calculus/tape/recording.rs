@@ -2,7 +2,8 @@
 
 use std::cell::RefCell;
 
-use crate::calculus::{Algebra, Derivatives};
+use crate::calculus::digits::touches_pole;
+use crate::calculus::{Algebra, Derivatives, Number};
 
 pub type StepIndex = u32;
 
@@ -23,17 +24,55 @@ impl Step {
 
 const CONSTANT: StepIndex = 0;
 
-thread_local! {
-    /// Keeping the list here lets a variable be `Copy` and `'static`, like the `f64` it replaces.
-    static STEPS: RefCell<Vec<Step>> = const { RefCell::new(Vec::new()) };
+/// What a function did. The first step stands for constants, and the inputs follow it.
+#[derive(Default)]
+pub struct Recording {
+    pub steps: Vec<Step>,
+    /// The steps that went into an operation with a pole, and the reciprocals of their distances from it.
+    pub poles: Vec<(StepIndex, f64)>,
+    /// If asked for, bounds in units of ε on the errors in each product's slopes, and in each function's δa.
+    pub roundings: Vec<[f64; 2]>,
 }
 
-/// Appends to `steps` all that `function` does to variables.
-pub fn record_into<R>(steps: &mut Vec<Step>, function: impl FnOnce() -> R) -> R {
-    STEPS.with_borrow_mut(|current| std::mem::swap(current, steps));
-    let result = function();
-    STEPS.with_borrow_mut(|current| std::mem::swap(current, steps));
-    result
+thread_local! {
+    /// Keeping the list here lets a variable be `Copy` and `'static`, like the `f64` it replaces.
+    static CURRENT: RefCell<Recording> =
+        const { RefCell::new(Recording { steps: Vec::new(), poles: Vec::new(), roundings: Vec::new() }) };
+}
+
+impl Recording {
+    /// Starts again, and makes the variables for a point.
+    pub fn begin(&mut self, point: impl Iterator<Item = f64>, inputs: &mut Vec<Number<Variable>>) {
+        inputs.clear();
+        inputs.extend(
+            (1..)
+                .zip(point)
+                .map(|(place, value)| Number(Variable { value, rounding: 0.0, slope: 1.0, place })),
+        );
+        self.steps.clear();
+        self.steps.reserve(4 * inputs.len() + 24);
+        self.steps.resize(inputs.len() + 1, Step::UNUSED);
+        self.poles.clear();
+        self.roundings.clear();
+    }
+
+    /// Asks for `roundings` until the next beginning.
+    pub fn keep_roundings(&mut self) {
+        self.roundings.resize(self.steps.len(), [0.0; 2]);
+    }
+
+    /// Whether the function met a pole, as nearly as rounding or overflow can tell.
+    pub fn is_at_pole(&self) -> bool {
+        self.poles.iter().any(|&(_, nearness)| nearness.powi(4) == f64::INFINITY)
+    }
+
+    /// Adds all that `function` does to variables.
+    pub fn append<R>(&mut self, function: impl FnOnce() -> R) -> R {
+        CURRENT.with_borrow_mut(|current| std::mem::swap(current, self));
+        let result = function();
+        CURRENT.with_borrow_mut(|current| std::mem::swap(current, self));
+        result
+    }
 }
 
 /// A value that moves by `slope` times the change at a place in the list. Adding or multiplying by a
@@ -41,30 +80,30 @@ pub fn record_into<R>(steps: &mut Vec<Step>, function: impl FnOnce() -> R) -> R 
 #[derive(Clone, Copy)]
 pub struct Variable {
     value: f64,
-    pub(super) slope: f64,
-    pub(super) place: StepIndex,
+    /// A bound on the value's rounding error, in units of ε.
+    pub(crate) rounding: f64,
+    pub(crate) slope: f64,
+    pub(crate) place: StepIndex,
 }
 
 impl Variable {
     #[inline]
-    pub(super) fn at(place: StepIndex, value: f64) -> Self {
-        Self { value, slope: 1.0, place }
-    }
-
-    #[inline]
-    fn after(step: Step, value: f64) -> Self {
-        let place = STEPS.with_borrow_mut(|steps| {
-            steps.push(step);
-            steps.len() - 1
+    fn after(step: Step, value: f64, rounding: f64, roundings: impl FnOnce() -> [f64; 2]) -> Self {
+        let place = CURRENT.with_borrow_mut(|recording| {
+            if !recording.roundings.is_empty() {
+                recording.roundings.push(roundings());
+            }
+            recording.steps.push(step);
+            recording.steps.len() - 1
         });
-        Self::at(place as StepIndex, value)
+        Self { value, rounding, slope: 1.0, place: place as StepIndex }
     }
 }
 
 impl Algebra for Variable {
     #[inline]
     fn constant(value: f64) -> Self {
-        Self { value, slope: 0.0, place: CONSTANT }
+        Self { value, rounding: 0.0, slope: 0.0, place: CONSTANT }
     }
 
     #[inline]
@@ -75,10 +114,15 @@ impl Algebra for Variable {
     #[inline]
     fn plus(self, other: Self) -> Self {
         let value = self.value + other.value;
+        let rounding = self.rounding + other.rounding + value.abs();
         match (self.place, other.place) {
-            (_, CONSTANT) => Self { value, ..self },
-            (CONSTANT, _) => Self { value, ..other },
-            (a, b) => Self::after(Step::Sum { a, b, slopes: [self.slope, other.slope] }, value),
+            (_, CONSTANT) => Self { value, rounding, ..self },
+            (CONSTANT, _) => Self { value, rounding, ..other },
+            (a, b) => {
+                Self::after(Step::Sum { a, b, slopes: [self.slope, other.slope] }, value, rounding, || {
+                    [0.0; 2]
+                })
+            }
         }
     }
 
@@ -88,10 +132,13 @@ impl Algebra for Variable {
             (_, CONSTANT) => self.scaled(other.value),
             (CONSTANT, _) => other.scaled(self.value),
             (a, b) => {
-                let slopes = [self.slope * other.value, other.slope * self.value];
+                let (value, slopes) =
+                    (self.value * other.value, [self.slope * other.value, other.slope * self.value]);
                 Self::after(
                     Step::Product { a, b, slopes, cross: self.slope * other.slope },
-                    self.value * other.value,
+                    value,
+                    self.rounding * other.value.abs() + other.rounding * self.value.abs() + value.abs(),
+                    || [self.slope.abs() * other.rounding, other.slope.abs() * self.rounding],
                 )
             }
         }
@@ -99,14 +146,20 @@ impl Algebra for Variable {
 
     #[inline]
     fn shifted(self, constant: f64) -> Self {
-        Self { value: self.value + constant, ..self }
+        let value = self.value + constant;
+        Self { value, rounding: self.rounding + value.abs(), ..self }
     }
 
     #[inline]
     fn scaled(self, constant: f64) -> Self {
         // Indicator statistics make most terms of a sum vanish, and those need no steps.
-        let place = if constant == 0.0 { CONSTANT } else { self.place };
-        Self { value: self.value * constant, slope: self.slope * constant, place }
+        let (value, place) = (self.value * constant, if constant == 0.0 { CONSTANT } else { self.place });
+        Self {
+            value,
+            rounding: self.rounding * constant.abs() + value.abs(),
+            slope: self.slope * constant,
+            place,
+        }
     }
 
     #[inline]
@@ -116,6 +169,22 @@ impl Algebra for Variable {
         }
         let s = self.slope;
         let derivatives = [first * s, second * s * s, third * s * s * s, fourth * s * s * s * s];
-        Self::after(Step::Function { a: self.place, derivatives }, value)
+        let rounding = self.rounding * first.abs() + value.abs();
+        Self::after(Step::Function { a: self.place, derivatives }, value, rounding, || {
+            [self.rounding / s.abs(), 0.0]
+        })
+    }
+
+    #[inline]
+    fn near_pole(self, nearness: f64) -> Self {
+        if self.place != CONSTANT {
+            let nearness = if touches_pole(self.rounding, nearness) {
+                f64::INFINITY
+            } else {
+                (nearness * self.slope).abs()
+            };
+            CURRENT.with_borrow_mut(|recording| recording.poles.push((self.place, nearness)));
+        }
+        self
     }
 }

@@ -59,10 +59,11 @@ impl<const L: usize> Mul<f64> for Lanes<L> {
 }
 
 /// Runs `$body` with the best instruction set and `$lanes` directions to a block. Blocks are narrow
-/// where there are few inputs, or where a long list makes memory the limit.
+/// where there are few inputs, or where a long list makes memory the limit: from 2¹⁸ steps, one array of
+/// eight lanes is 16 MiB, and leaves the last cache.
 macro_rules! with_lanes {
     ($tape:expr, $lanes:ident => $body:expr) => {
-        if $tape.inputs.len() <= 4 || $tape.steps.len() > 1 << 18 {
+        if $tape.inputs.len() <= 4 || $tape.recording.steps.len() > 1 << 18 {
             const $lanes: usize = 4;
             $crate::kernels::vectorize(
                 #[inline(always)]
@@ -130,8 +131,8 @@ pub fn forward<const L: usize>(tape: &Tape, values: &mut [Lanes<L>], seed: impl 
     for input in 0..tape.inputs.len() {
         values[input + 1] = Lanes::from_fn(|lane| seed(input, lane));
     }
-    for place in tape.inputs.len() + 1..tape.steps.len() {
-        values[place] = match tape.steps[place] {
+    for place in tape.inputs.len() + 1..tape.recording.steps.len() {
+        values[place] = match tape.recording.steps[place] {
             Step::Function { a, derivatives } => values[a as usize] * derivatives[0],
             Step::Sum { a, b, slopes } | Step::Product { a, b, slopes, .. } => {
                 values[a as usize] * slopes[0] + values[b as usize] * slopes[1]
@@ -153,9 +154,9 @@ impl<const L: usize> Tangents<'_, L> {
         forward(tape, self.values, seed);
         let (values, adjoints) = (&*self.values, &mut *self.adjoints);
         adjoints.fill(Lanes::ZERO);
-        for place in (tape.inputs.len() + 1..tape.steps.len()).rev() {
+        for place in (tape.inputs.len() + 1..tape.recording.steps.len()).rev() {
             let (adjoint, moved) = (tape.adjoints[place], adjoints[place]);
-            match tape.steps[place] {
+            match tape.recording.steps[place] {
                 Step::Sum { a, b, slopes } => {
                     adjoints[a as usize] += moved * slopes[0];
                     adjoints[b as usize] += moved * slopes[1];
