@@ -21,7 +21,11 @@ BENCH = ["cargo", "bench", "--quiet", "--bench", "workloads"]
 TABLE = HERE / "workloads.txt"
 NO_PEER = "-"
 # Workloads that differ from a peer's only on pncrit's side.
-SAME_PEER = {"corollary-draws-f64": "corollary-draws"}
+SAME_PEER = {
+    "corollary-draws-f64": "corollary-draws",
+    "ccsd-doubles-antisymmetric": "ccsd-doubles",
+    "ccd-antisymmetric": "ccd",
+}
 # Settings that would hold OpenBLAS to an older processor's kernels.
 HANDICAPS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 # What holds pncrit, OpenBLAS, NumPy's own loops, XLA and its oneDNN to AVX2. XLA's YNNPACK ignores the

@@ -62,6 +62,13 @@ contractions! {
         + 1/2 * Vvvv[a,b,c,d] * T2[i,j,c,d] + 1/2 * Oooo[k,l,i,j] * T2[k,l,a,b]
         + 1/4 * Oovv[k,l,c,d] * T2[i,j,c,d] * T2[k,l,a,b]
         - 1/2 * (holes[i,j,a,b] - holes[j,i,a,b] + particles[i,j,a,b] - particles[i,j,b,a]);
+
+    binding antisymmetric {
+        tensor Oooo[o, o, o, o]: antisymmetric(0, 1), antisymmetric(2, 3);
+        tensor Oovv[o, o, v, v]: antisymmetric(0, 1), antisymmetric(2, 3);
+        tensor Vvvv[v, v, v, v]: antisymmetric(0, 1), antisymmetric(2, 3);
+        tensor T2[o, o, v, v]: antisymmetric(0, 1), antisymmetric(2, 3);
+    }
 }
 
 contractions! {
@@ -175,6 +182,29 @@ pub fn time(name: &str, sizes: &[usize]) -> Option<(f64, f64)> {
                 "ccd" => measure!(ccd { Oooo: oooo, Oovv: oovv, Ovvo: ovvo, Vvvv: vvvv, T2: t2 }, digest),
                 _ => measure!(
                     ccsd_doubles { Oooo: oooo, Oovv: oovv, Ovvo: ovvo, Vvvv: vvvv, T1: t1, T2: t2 },
+                    digest
+                ),
+            }
+        }
+        ("ccsd-doubles-antisymmetric" | "ccd-antisymmetric", &[o, v]) => {
+            let signed = Symmetry::NONE.antisymmetric(&[0, 1]).antisymmetric(&[2, 3]);
+            let [oooo, oovv, vvvv, t2] =
+                &cluster_tensors(o, v).map(|dense| dense.with_symmetry(signed).unwrap());
+            let (ovvo, t1) = (&dense(5, &[o, v, v, o]), &dense(6, &[o, v]));
+            match name {
+                "ccd-antisymmetric" => measure!(
+                    ccd::antisymmetric { Oooo: oooo, Oovv: oovv, Ovvo: ovvo, Vvvv: vvvv, T2: t2 },
+                    digest
+                ),
+                _ => measure!(
+                    ccsd_doubles::antisymmetric {
+                        Oooo: oooo,
+                        Oovv: oovv,
+                        Ovvo: ovvo,
+                        Vvvv: vvvv,
+                        T1: t1,
+                        T2: t2
+                    },
                     digest
                 ),
             }

@@ -27,6 +27,8 @@ pub use answer::{Options, Report, Verdict, compare, plan};
 pub use error::Error;
 pub use fit::{Data, Estimate, Expansion, InUnits, Model, Request, Then, Units, kind};
 pub use formulas::Divergence;
+#[cfg(feature = "ndarray")]
+pub use ndarray;
 pub use numerics::calculus;
 pub use pncrit_macros::{contractions, pn_model};
 pub use {nalgebra, rand};
@@ -76,16 +78,19 @@ pub mod simulation {
 pub mod __private {
     pub use crate::__simd as simd;
     pub use crate::kernels::{
-        Sum, Ties, add_product, count, dot, embedding, identity, instruction_set, packed, unordered, unpack,
-        vectorize_with,
+        Line, Sum, Ties, add_product, count, dot, embedding, identity, instruction_set, packed, unordered,
+        unpack, vectorize_with,
     };
-    pub use crate::tensor::checks::{
-        cheapest, expect, finish, finite, output, scalar, size, term, within_limit,
-    };
+    pub use crate::tensor::checks::{blame, cheapest, expect, scalar, size, term, within_limit};
+    pub use crate::tensor::entrywise::{power, powers, raise, sign, unit};
+    pub use crate::tensor::output::{finish, finite, undefined};
     pub use crate::tensor::pass::store;
-    pub use crate::tensor::workspace::PlanId;
+    pub use crate::tensor::places::Places;
+    pub use crate::tensor::sparse::position;
+    pub use crate::tensor::workspace::{Memory, PlanId, Plans};
     pub use crate::tensor::{
-        Generated, Lines, Operator, Pairing, Real, Rows, Symmetry, Tensor, TensorError, Workspace,
+        Generated, Input, Lines, Operator, Output, Pairing, Real, Rows, Sparse, SparseLines, Symmetry,
+        Tensor, TensorError, View, Workspace,
     };
     pub use crate::{calculus, family, likelihood, unnormalised};
     pub use pulp;

@@ -89,15 +89,14 @@ fn excerpt<'a>(source: &'a str, from: &str, to: &str) -> &'a str {
 fn the_compiler_derives_corollary1_from_theorem1() {
     let theorem = excerpt(THEOREM1, "tensor G[", "/// In the frame");
     let corollary = excerpt(COROLLARY1, "/// The data's skewness", "    }\n");
-    for (divergence, third, fourth) in [(Divergence::Forward, 1, 1), (Divergence::Reverse, 2, 3)] {
-        let [a, b, c] = corollary1::weights(divergence);
+    for (to, third, fourth) in [("forward", 1, 1), ("reverse", 2, 3)] {
         let source = format!(
             "contractions! {{
                 {theorem}
                 tensor K3[p, p, p]: symmetric;
                 tensor K3s[p, p, p]: symmetric;
                 tensor K4s[p, p, p, p]: symmetric;
-                fn corollary {{ first = 1/2 * A[i,j] * G[i,j]; {corollary} second = ({a} * t1 + {b} * t2 + {c} * t3) / 24; }}
+                fn corollary {{ first = 1/2 * A[i,j] * G[i,j]; {corollary} second = {to}_t1 + {to}_t2 + {to}_t3; }}
                 binding family {{
                     Gs[i,j] = Gt[i,j];
                     L21[i,j,k] = 0;

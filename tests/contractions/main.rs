@@ -1,12 +1,16 @@
 //! `contractions!`, the tensors that it works on, and the two formulas written in it.
 
 mod allocations;
+mod antisymmetry;
 mod bindings;
+mod borrowed;
+mod calculus;
 mod draws;
 mod formulas;
 mod language;
 mod plans;
 mod rows;
+mod sparse;
 mod tensors;
 
 use pncrit::tensor::{Symmetry, Tensor};

@@ -58,6 +58,77 @@ fn teaching_cases() {
 }
 
 #[test]
+fn formulas_from_other_fields() {
+    let cases = [
+        (
+            "doubles",
+            "size o ~ 10; size v ~ 40; tensor T1[o,v]; tensor W[o,v,v,o];
+             tensor V[v,v,v,v]: antisymmetric(0, 1), antisymmetric(2, 3);
+             tensor T2[o,o,v,v]: antisymmetric(0, 1), antisymmetric(2, 3);
+             let tau[i,j,a,b] = T2[i,j,a,b] + P(a, b) * T1[i,a] * T1[j,b];
+             fn doubles[i,j,a,b]: antisymmetric(0, 1), antisymmetric(2, 3)
+                 = 1/2 * V[a,b,c,d] * tau[i,j,c,d] + P(i, j) * P(a, b) * W[k,b,c,j] * T2[i,k,a,c];",
+        ),
+        (
+            "mp2",
+            "size o ~ 15; size v ~ 80; size x ~ 250; tensor B[x,o,v]; tensor e[o]; tensor f[v];
+             let g[i,a,j,b] = B[q,i,a] * B[q,j,b];
+             fn mp2 = g[i,a,j,b] * (2 * g[i,a,j,b] - g[i,b,j,a]) / (e[i] + e[j] - f[a] - f[b]);",
+        ),
+        (
+            "fock",
+            "tensor S[p,p,p,p]: symmetric(0, 1), symmetric(2, 3), exchange((0, 1), (2, 3)); tensor D[p,p]: symmetric;
+             fn fock[i,j]: symmetric = 2 * S[i,j,k,l] * D[k,l] - S[i,k,j,l] * D[k,l];",
+        ),
+        (
+            "sparse",
+            "size q ~ 2; rows r: data; tensor J[data,q,p]: sparse; tensor l3[data,q,q,q]: symmetric(1, 2, 3);
+             fn third[i,j,k]: symmetric = mean(r, l3[r,a,b,c] * J[r,a,i] * J[r,b,j] * J[r,c,k]);",
+        ),
+        (
+            "gradient",
+            "tensor C[p,p]: symmetric; tensor A[p,p]: inverse(C); tensor x[p];
+             fn f { form = x[i] * A[i,j] * x[j]; slope[i,j]: symmetric = derivative(form, C); }",
+        ),
+    ];
+    for (name, text) in cases {
+        pin(&format!("other_{name}_plan"), &format!("{text}\n\n{}", formula(text)));
+    }
+}
+
+#[test]
+fn generated_code_has_short_lines_and_the_formulas_letters() {
+    let code = explained(THEOREM1, None, &[]).code;
+    assert_eq!(code.lines().find(|line| line.chars().count() > 120), None);
+    let code = formula("tensor T[o,v]; tensor F[v,v]; fn f[occ,virt] = T[occ,c] * F[c,virt];").code;
+    assert!(
+        code.contains("// f[occ,virt] = T[occ,c] F[c,virt]") && code.contains("occ c, c virt -> occ virt"),
+        "{code}"
+    );
+}
+
+#[test]
+fn terms_vanish_and_cancel_by_their_symmetry() {
+    let terms = |body: &str| {
+        let tensors = "tensor F[p,p]: antisymmetric; tensor S[p,p]: symmetric; tensor x[p];
+            tensor R[p,p,p,p]: antisymmetric((0, 1)), symmetric((0, 2)(1, 3)); tensor C[p,p,p]: symmetric((0, 1, 2));";
+        formula(&format!("{tensors} fn f = {body};")).outputs.remove(0).merged.len()
+    };
+    let zeros = [
+        "F[i,i]",
+        "F[i,j] * S[i,j]",
+        "F[i,j] * x[i] * x[j]",
+        "F[i,j] * F[j,k] * F[k,i]",
+        "F[i,j] * F[i,j] + F[i,j] * F[j,i]",
+        "R[i,j,k,l] * S[k,l] * F[i,j]",
+        "R[i,j,k,l] * S[i,k] * F[j,l]",
+        "C[i,j,k] * F[i,j] * x[k] - C[i,j,k] * F[j,k] * x[i]",
+    ];
+    zeros.into_iter().for_each(|body| assert_eq!(terms(body), 0, "{body}"));
+    assert_eq!(terms("R[i,j,k,l] * F[i,j] * F[k,l] + C[i,j,k] * F[i,j] * x[k]"), 2);
+}
+
+#[test]
 fn work_is_shared_and_factored() {
     let products = |text: &str| {
         steps(&chosen(formula(&format!("tensor A[p,p]; tensor B[p,p]; tensor C[p,p]; {text}"))), "gemm")
@@ -65,6 +136,8 @@ fn work_is_shared_and_factored() {
     assert_eq!(products("fn f[i,z] = A[i,j] * B[j,k] * B[l,k] * A[z,l];"), 2);
     assert_eq!(products("fn f[i,k] = A[i,j] * B[j,k] + A[i,j] * C[j,k];"), 1);
     assert_eq!(products("fn f[i,l] = A[i,j] * B[j,k] * C[k,l] + A[i,j] * C[k,j] * C[k,l];"), 2);
+    assert_eq!(products("let D[i,k] = A[i,k] + B[i,j] * C[j,k]; fn f[i,l] = A[j,i] * D[j,k] * B[k,l];"), 3);
+    assert_eq!(products("let D[i,k] = A[i,k] + B[i,j] * C[j,k]; tensor x[p]; fn f[i] = D[i,k] * x[k];"), 0);
     assert_eq!(products("fn f { x[i,k] = A[i,j] * B[j,k]; y[i,l] = A[i,j] * B[j,k] * C[k,l]; }"), 2);
 }
 

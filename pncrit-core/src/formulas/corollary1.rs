@@ -28,6 +28,15 @@ crate::contractions! {
         /// The model's kurtosis.
         t3 = A[k,w] * A[l,s] * A[m,u] * A[t,v] * K4s[l,m,t,w]
             * (G[k,s] * G[u,v] + G[k,u] * G[s,v] + G[k,v] * G[s,u]);
+
+        // What each term contributes to c2. Forward, that is Theorem 1 with T3 = −K3s and T4 = −K4s.
+        forward_t1 = -8/24 * t1;
+        forward_t2 = 9/24 * t2;
+        forward_t3 = -3/24 * t3;
+        // In reverse, T3 = −2 K3s and T4 = −3 K4s.
+        reverse_t1 = -4/24 * t1;
+        reverse_t2 = 3/24 * t2;
+        reverse_t3 = -1/24 * t3;
     }
 
     /// With the fourth derivative of Ψ as a callback.
@@ -70,20 +79,13 @@ crate::contractions! {
     }
 }
 
-/// The weights of t1, t2 and t3 in 24 c2. The two directions are Theorem 1 with T3 = −K3s and
-/// T4 = −K4s, and with T3 = −2 K3s and T4 = −3 K4s.
-pub const fn weights(divergence: Divergence) -> [i64; 3] {
-    match divergence {
-        Divergence::Forward => [-8, 9, -3],
-        Divergence::Reverse => [-4, 3, -1],
-    }
-}
-
 impl<T: crate::tensor::Real> terms::Outputs<T> {
     /// What t1, t2 and t3 each contribute to c2.
     pub fn contributions(&self, divergence: Divergence) -> [T; 3] {
-        let ([a, b, c], term) = (weights(divergence), |weight: i64, term: T| T::ratio(weight, 24) * term);
-        [term(a, self.t1), term(b, self.t2), term(c, self.t3)]
+        match divergence {
+            Divergence::Forward => [self.forward_t1, self.forward_t2, self.forward_t3],
+            Divergence::Reverse => [self.reverse_t1, self.reverse_t2, self.reverse_t3],
+        }
     }
 
     /// The coefficient of 1/n².

@@ -5,6 +5,7 @@
 mod accumulator;
 mod buffer;
 mod invert;
+mod line;
 mod lines;
 mod moment;
 mod offsets;
@@ -19,6 +20,7 @@ use rayon::prelude::*;
 
 pub use buffer::Buffer;
 pub use invert::NoInverse;
+pub use line::Line;
 pub use lines::{Sum, Ties, add_product, all_finite, axpy, dot, inner};
 pub use moment::{BLOCK_STEP, MAX_BLOCK, Precision};
 pub use offsets::{count, embedding, identity, packed, unordered, unpack};

@@ -76,6 +76,28 @@ impl<T> Lines<'_, T> {
     }
 }
 
+/// A sparse tensor of a block of rows, with `ORDER` slots besides the row's. It starts as zeros.
+#[derive(Debug)]
+pub struct SparseLines<'a, T, const ORDER: usize> {
+    values: Lines<'a, T>,
+    positions: [Lines<'a, T>; ORDER],
+}
+
+impl<T: Real, const ORDER: usize> SparseLines<'_, T, ORDER> {
+    /// Sets one of the entries of a row, which counts from the start of the block. Entries at one index add up.
+    ///
+    /// # Panics
+    /// If the block has no such row, or a row has no room for so many entries.
+    #[inline]
+    pub fn set(&mut self, row: usize, entry: usize, index: [usize; ORDER], value: T) {
+        self.values.line(entry)[row] = value;
+        self.positions
+            .iter_mut()
+            .zip(index)
+            .for_each(|(lines, at)| lines.line(entry)[row] = T::of(at as f64));
+    }
+}
+
 /// Hands generated code the tensors of a block, in their order of declaration.
 pub struct InOrder<'a, 'b, T> {
     tensors: std::slice::IterMut<'a, &'b mut [T]>,
@@ -86,6 +108,16 @@ pub struct InOrder<'a, 'b, T> {
 impl<'a, 'b, T: Real> InOrder<'a, 'b, T> {
     pub(super) fn new(block: RowBlock<'a, 'b, T>) -> Self {
         Self { tensors: block.tensors.iter_mut(), stride: block.stride, rows: block.rows.len() }
+    }
+
+    /// The next tensor, which is sparse.
+    pub fn sparse<const ORDER: usize>(&mut self) -> SparseLines<'a, T, ORDER> {
+        let mut zeros = || {
+            let lines = self.lines();
+            lines.entries.fill(T::zero());
+            lines
+        };
+        SparseLines { values: zeros(), positions: [(); ORDER].map(|()| zeros()) }
     }
 
     /// The next tensor.

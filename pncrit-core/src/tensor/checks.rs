@@ -1,7 +1,10 @@
-//! The checks that generated code makes on its inputs and results.
+//! The checks that generated code makes on its inputs.
 
-use super::{MAX_ENTRIES, Real, Symmetry, Tensor, TensorError};
-use crate::kernels::{Buffer, all_finite};
+use super::convert::{Tolerance, for_each_index, row_major};
+use super::input::Storage;
+use super::packed::check_packed;
+use super::symmetry::Slots;
+use super::{Input, MAX_ENTRIES, Real, Symmetry, Tensor, TensorError};
 
 /// A tensor that is known only by its contractions. It is given one [`Pairing`] for each pair of
 /// its slots, and returns the sum over all indices of the tensor times those matrices.
@@ -23,6 +26,17 @@ pub struct Expected<'a> {
     pub(super) sizes: &'a [usize],
     pub(super) symmetry: Symmetry,
     origin: &'static str,
+    pub(super) part: Part,
+}
+
+/// What a tensor over rows holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Part {
+    Dense,
+    /// The values of a sparse tensor's entries.
+    Values,
+    /// Their positions in one slot. Its sizes are the count of entries and the size of that slot.
+    Positions,
 }
 
 /// `origin` says where the sizes came from.
@@ -33,39 +47,83 @@ pub fn expect<'a>(
     symmetry: Symmetry,
     origin: &'static str,
 ) -> Expected<'a> {
-    Expected { name, sizes, symmetry, origin }
+    Expected { name, sizes, symmetry, origin, part: Part::Dense }
 }
 
 impl Expected<'_> {
-    /// The entries of a tensor that is as declared, and finite.
-    #[inline(always)]
-    pub fn of<T: Real>(self, tensor: &Tensor<T>) -> Result<&[T], TensorError> {
-        if tensor.finite && tensor.symmetry == self.symmetry && tensor.sizes.iter().eq(self.sizes) {
-            return Ok(tensor.packed());
+    /// The packed entries of an input that is as declared: its own, or else a `copy`. Borrowed entries are
+    /// not scanned, which can take as long as the formula; `blame` does that if a result is not finite.
+    pub fn of<'t, T: Real>(
+        self,
+        input: &'t dyn Input<T>,
+        copy: &'t mut Tensor<T>,
+    ) -> Result<&'t [T], TensorError> {
+        let (Self { name, sizes, symmetry, .. }, found) = (self, input.input_sizes(self.sizes.len()));
+        if found[..] != *sizes {
+            return Err(self.other_sizes(&found));
         }
-        Err(self.fault(tensor))
+        let named = |error| match error {
+            TensorError::Length { expected, found } => TensorError::Entries { tensor: name, expected, found },
+            TensorError::NotSymmetric { index, value, mirror, .. } => {
+                TensorError::Asymmetric { tensor: name, index, value, mirror }
+            }
+            other => other,
+        };
+        match input.input_storage() {
+            Storage::Packed { symmetry: found, .. } if found != symmetry => {
+                return Err(TensorError::Symmetry { tensor: name, expected: symmetry, found });
+            }
+            Storage::Packed { entries, finite: Some(true), .. } => return Ok(entries),
+            Storage::Packed { entries, finite: Some(false), .. } => {
+                return first_non_finite(name, sizes.len(), input).map_or(Ok(entries), Err);
+            }
+            Storage::Packed { entries, .. } => {
+                return check_packed(sizes, symmetry, entries).map(|()| entries).map_err(named);
+            }
+            Storage::RowMajor(entries) => {
+                check_packed(sizes, Symmetry::NONE, entries).map_err(named)?;
+                if symmetry == Symmetry::NONE {
+                    return Ok(entries);
+                }
+                copy.pack(sizes, symmetry, |index| entries[row_major(sizes, index)]).map_err(named)?;
+            }
+            Storage::Scattered if symmetry == Symmetry::NONE => {
+                copy.reshape(sizes, symmetry)?;
+                copy.update(|dense| input.input_copy(sizes, dense));
+            }
+            Storage::Scattered => {
+                copy.pack(sizes, symmetry, |index| input.input_entry(index)).map_err(named)?
+            }
+        }
+        let fault = if copy.finite { None } else { first_non_finite(name, sizes.len(), input) };
+        fault.map_or(Ok(copy.packed()), Err)
     }
 
-    #[cold]
-    fn fault<T: Real>(self, tensor: &Tensor<T>) -> TensorError {
-        if tensor.sizes() != self.sizes {
-            return self.other_sizes(tensor.sizes());
-        }
-        if tensor.symmetry != self.symmetry {
-            return TensorError::Symmetry {
-                tensor: self.name,
-                expected: self.symmetry,
-                found: tensor.symmetry,
-            };
-        }
-        let (mut entries, mut first) = (tensor.packed().iter(), None);
-        tensor.layout().for_each(|index| {
-            if let Some(value) = entries.next().filter(|value| !value.is_finite()) {
-                first.get_or_insert_with(|| (index.to_vec(), value.widen()));
+    /// Refuses packed entries that the permutation of their slots does not multiply by `sign`.
+    pub fn invariant<T: Real>(self, entries: &[T], images: &[usize], sign: i64) -> Result<(), TensorError> {
+        let (layout, tolerance) = (self.symmetry.layout(self.sizes)?, Tolerance::of(entries));
+        let (mut stored, mut outcome) = (entries.iter(), Ok(()));
+        layout.for_each(|index| {
+            let image: Slots = images.iter().map(|&slot| index[slot]).collect();
+            let mirror = T::ratio(sign, 1) * layout.entry(entries, &image);
+            if let Some(value) =
+                stored.next().filter(|&&value| outcome.is_ok() && !tolerance.allows(value, mirror))
+            {
+                let (index, value, mirror) = (index.to_vec(), value.widen(), mirror.widen());
+                outcome = Err(TensorError::Asymmetric { tensor: self.name, index, value, mirror });
             }
         });
-        let (index, value) = first.unwrap_or_default();
-        TensorError::NonFinite { tensor: self.name, index, value }
+        outcome
+    }
+
+    /// As the values of a sparse tensor over rows.
+    pub fn values(self) -> Self {
+        Self { part: Part::Values, ..self }
+    }
+
+    /// As its positions in one slot.
+    pub fn positions(self) -> Self {
+        Self { part: Part::Positions, ..self }
     }
 
     pub(super) fn other_sizes(self, found: &[usize]) -> TensorError {
@@ -78,10 +136,57 @@ impl Expected<'_> {
     }
 }
 
+#[cold]
+fn first_non_finite<T: Real>(
+    tensor: &'static str,
+    order: usize,
+    input: &dyn Input<T>,
+) -> Option<TensorError> {
+    let sizes = input.input_sizes(order);
+    let stored = |entries: &[T], symmetry: Symmetry| {
+        let at = entries.iter().position(|value| !value.is_finite())?;
+        Some((symmetry.layout(&sizes).ok()?.index(at), entries[at]))
+    };
+    let first = match input.input_storage() {
+        Storage::Packed { finite: Some(true), .. } => None,
+        Storage::Packed { entries, symmetry, .. } => stored(entries, symmetry),
+        Storage::RowMajor(entries) => stored(entries, Symmetry::NONE),
+        Storage::Scattered => {
+            let mut first = None;
+            for_each_index(&sizes, |index| {
+                let value = input.input_entry(index);
+                if !value.is_finite() && first.is_none() {
+                    first = Some((index.to_vec(), value));
+                }
+            });
+            first
+        }
+    };
+    first.map(|(index, value)| TensorError::NonFinite { tensor, index, value: value.widen() })
+}
+
+/// The entry that is not finite among inputs with these names and orders, if that can have caused the error.
+#[cold]
+pub fn blame<T: Real>(error: TensorError, inputs: &[(&'static str, usize, &dyn Input<T>)]) -> TensorError {
+    use TensorError::{Asymmetric, NotPositiveDefinite, Overflow, Power, Singular, Undefined};
+    if !matches!(
+        error,
+        Overflow { .. }
+            | Undefined { .. }
+            | Power { .. }
+            | Singular { .. }
+            | NotPositiveDefinite { .. }
+            | Asymmetric { .. }
+    ) {
+        return error;
+    }
+    inputs.iter().find_map(|&(name, order, input)| first_non_finite(name, order, input)).unwrap_or(error)
+}
+
 /// The size of a slot. A missing slot is reported when the tensor is checked.
-#[inline(always)]
-pub fn size<T: Real>(tensor: &Tensor<T>, slot: usize) -> usize {
-    tensor.sizes.get(slot).copied().unwrap_or(0)
+#[inline]
+pub fn size<T: Real>(input: &dyn Input<T>, order: usize, slot: usize) -> usize {
+    input.input_sizes(order).get(slot).copied().unwrap_or(0)
 }
 
 /// A scalar input, if it is finite.
@@ -92,56 +197,6 @@ pub fn scalar<T: Real>(name: &'static str, value: T) -> Result<T, TensorError> {
     } else {
         Err(TensorError::NonFinite { tensor: name, index: Vec::new(), value: value.widen() })
     }
-}
-
-/// A scalar result, if it is finite.
-#[inline(always)]
-pub fn finite<T: Real>(output: &'static str, value: T) -> Result<T, TensorError> {
-    if value.is_finite() { Ok(value) } else { Err(TensorError::Overflow { output }) }
-}
-
-/// Gives a result its shape, and returns its storage.
-#[inline]
-pub fn output<'a, T: Real>(
-    tensor: &'a mut Tensor<T>,
-    sizes: &[usize],
-    symmetry: Symmetry,
-) -> Result<Storage<'a, T>, TensorError> {
-    let mut len = tensor.packed().len();
-    if tensor.symmetry != symmetry || !tensor.sizes.iter().eq(sizes) {
-        len = symmetry.entries(sizes)?;
-        (tensor.sizes, tensor.symmetry) = (sizes.into(), symmetry);
-    }
-    Ok(Storage { entries: &mut tensor.entries, len })
-}
-
-/// The storage of a result.
-pub struct Storage<'a, T> {
-    entries: &'a mut Buffer<T>,
-    len: usize,
-}
-
-impl<'a, T: Real> Storage<'a, T> {
-    /// With whatever values it had.
-    #[inline]
-    pub fn unset(self) -> &'a mut [T] {
-        self.entries.unset(self.len)
-    }
-
-    /// Filled with zeros.
-    #[inline]
-    pub fn zeroed(self) -> &'a mut [T] {
-        self.entries.zeroed(self.len)
-    }
-}
-
-/// A tensor result, if it is finite.
-#[inline]
-pub fn finish<'a, T: Real>(
-    output: &'static str,
-    tensor: &'a Tensor<T>,
-) -> Result<&'a Tensor<T>, TensorError> {
-    if all_finite(tensor.packed()) { Ok(tensor) } else { Err(TensorError::Overflow { output }) }
 }
 
 /// Refuses, before anything is allocated, a call whose intermediates would be too large.

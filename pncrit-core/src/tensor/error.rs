@@ -9,7 +9,7 @@ use crate::kernels::NoInverse;
 pub enum TensorError {
     /// The symmetry does not fit the sizes.
     #[error(
-        "a tensor of sizes {sizes:?} cannot be {symmetry}: it has at most {MAX_ORDER} slots, and those that swap need one size"
+        "a tensor of sizes {sizes:?} cannot be {symmetry}: it has at most {MAX_ORDER} slots, those that swap need one size, and a group has one sign"
     )]
     BadSymmetry {
         /// The sizes given.
@@ -102,6 +102,70 @@ pub enum TensorError {
         rows: &'static str,
         /// What is wrong.
         problem: String,
+    },
+    /// A divisor is zero, a root is of a negative number, or a power overflows.
+    #[error("{tensor} has the value {value}, whose power {exponent} is not finite")]
+    Power {
+        /// The name of the base in the formula, or the number of its bracket.
+        tensor: &'static str,
+        /// The first entry that has no such power.
+        value: f64,
+        /// The exponent, which is −1 for a divisor.
+        exponent: f64,
+    },
+    /// A result with a power that is never stored is not finite.
+    #[error("{output} is not finite: it divides by zero, takes a root of a negative number, or overflows")]
+    Undefined {
+        /// Its name in the formula.
+        output: &'static str,
+    },
+    /// A literal index lies past the size of its slot.
+    #[error("the formula reads index {index}, counted from 0, but {size} is {len}")]
+    Index {
+        /// The index.
+        index: usize,
+        /// The name of the size in the formula.
+        size: &'static str,
+        /// Its value.
+        len: usize,
+    },
+    /// An input lacks a declared symmetry that its storage does not enforce.
+    #[error("{tensor}{index:?} is {value}, but its declared symmetry makes it {mirror}")]
+    Asymmetric {
+        /// Its name in the formula.
+        tensor: &'static str,
+        /// The first entry that breaks it.
+        index: Vec<usize>,
+        /// That entry.
+        value: f64,
+        /// The value that another entry calls for.
+        mirror: f64,
+    },
+    /// A slice that is borrowed for an input or an output has too many or too few entries.
+    #[error("{tensor} has {found} entries, but its sizes need {expected}")]
+    Entries {
+        /// Its name in the formula.
+        tensor: &'static str,
+        /// The number that the sizes need.
+        expected: usize,
+        /// The number given.
+        found: usize,
+    },
+    /// An entry cannot be one of a sparse tensor.
+    #[error("the entry {index:?} of a sparse tensor {problem}")]
+    Entry {
+        /// Its index.
+        index: Vec<usize>,
+        /// What is wrong.
+        problem: &'static str,
+    },
+    /// A slot of a sparse tensor is too long.
+    #[error("a slot of a sparse tensor has size {size}, and the limit for its scalar is {limit}")]
+    SparseSize {
+        /// The size given.
+        size: usize,
+        /// The largest size.
+        limit: usize,
     },
     /// A result does not fit the scalar type.
     #[error("{output} overflows; rescale the inputs")]

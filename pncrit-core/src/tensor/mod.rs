@@ -4,20 +4,29 @@
 mod block;
 pub(crate) mod checks;
 mod convert;
+pub(crate) mod entrywise;
 mod error;
 mod groups;
+mod input;
+mod layout;
+pub(crate) mod output;
 mod packed;
 pub(crate) mod pass;
+pub(crate) mod places;
 pub(crate) mod rows;
+pub(crate) mod sparse;
 mod symmetry;
 pub(crate) mod workspace;
 
 pub use crate::kernels::{Precision, Real};
-pub use block::{Lines, RowBlock};
+pub use block::{Lines, RowBlock, SparseLines};
 pub use checks::{Operator, Pairing};
 pub use error::TensorError;
+pub use input::{Input, View};
+pub use output::Output;
 pub use packed::Tensor;
 pub use rows::{Generated, Rows};
+pub use sparse::Sparse;
 pub use symmetry::Symmetry;
 pub use workspace::Workspace;
 

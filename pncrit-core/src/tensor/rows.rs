@@ -7,10 +7,11 @@ use nalgebra::DMatrix;
 use smallvec::SmallVec;
 
 use super::block::{Filler, InOrder, RowBlock};
-use super::checks::Expected;
+use super::checks::{Expected, Part};
 use super::groups::Members;
 use super::pass::{Blocks, Extent, split};
-use super::{Precision, Real, TensorError};
+use super::sparse::check_size;
+use super::{Precision, Real, Sparse, Symmetry, TensorError};
 use crate::kernels::{BLOCK_STEP, Buffer, MAX_BLOCK, all_finite};
 
 /// The widest value of a block should fit in the second-level cache.
@@ -23,14 +24,14 @@ type Fill<'a, T> = dyn Fn(RowBlock<'_, '_, T>) + Sync + 'a;
 /// The tensors that a formula declares over one set of rows, in their order of declaration.
 ///
 /// They lie in memory, or a callback makes them one block at a time. Each row of a symmetric tensor
-/// has its packed entries.
+/// has its packed entries, and those that antisymmetry makes zero are ignored.
 #[derive(Clone)]
 pub struct Rows<'a, T: Real = f64> {
     len: usize,
     /// For each tensor, the sizes of the slots after the row's.
     sizes: SmallVec<SmallVec<usize, 4>, 10>,
     /// The last tensors. Any before them are the callback's.
-    stored: Vec<Stored<'a, T>>,
+    stored: Vec<Held<'a, T>>,
     fill: Option<&'a Fill<'a, T>>,
     precision: Precision,
     /// If these are groups, where each ends among their members.
@@ -58,6 +59,32 @@ impl<'a, T: Real> Generated<'a, T> {
     /// What a formula takes.
     pub fn rows(&self) -> Rows<'_, T> {
         Rows { sizes: self.shape.sizes.clone(), fill: Some(&*self.fill), ..Rows::new(self.shape.len) }
+    }
+}
+
+/// A tensor over rows that lies in memory.
+#[derive(Clone, Copy)]
+enum Held<'a, T> {
+    Dense(Stored<'a, T>),
+    /// The values or some positions of a sparse tensor, and where each row starts among them.
+    Ragged {
+        entries: &'a [T],
+        starts: &'a [usize],
+    },
+}
+
+impl<T: Real> Held<'_, T> {
+    fn read(self, len: usize, rows: Range<usize>, block: &mut [T], stride: usize) {
+        match self {
+            Self::Dense(stored) => stored.read(len, rows, block, stride),
+            Self::Ragged { entries, starts } => {
+                block.fill(T::zero());
+                for (at, row) in rows.enumerate() {
+                    let places = block.iter_mut().skip(at).step_by(stride);
+                    places.zip(&entries[starts[row]..starts[row + 1]]).for_each(|(to, from)| *to = *from);
+                }
+            }
+        }
     }
 }
 
@@ -125,7 +152,7 @@ impl<'a, T: Real> Rows<'a, T> {
     #[must_use]
     pub fn row_major(mut self, sizes: &[usize], entries: &'a [T]) -> Self {
         self.sizes.push(sizes.into());
-        self.stored.push(Stored { entries, row_major: true });
+        self.stored.push(Held::Dense(Stored { entries, row_major: true }));
         self
     }
 
@@ -133,7 +160,22 @@ impl<'a, T: Real> Rows<'a, T> {
     #[must_use]
     pub fn column_major(mut self, sizes: &[usize], entries: &'a [T]) -> Self {
         self.sizes.push(sizes.into());
-        self.stored.push(Stored { entries, row_major: false });
+        self.stored.push(Held::Dense(Stored { entries, row_major: false }));
+        self
+    }
+
+    /// Adds a tensor that is declared `sparse`, whose first slot is the row's. Every row costs as much memory
+    /// in a block as the longest.
+    #[must_use]
+    pub fn sparse(mut self, tensor: &'a Sparse<T>) -> Self {
+        let starts = tensor.starts();
+        let longest = starts.array_windows().map(|[start, end]| end - start).max().unwrap_or(0);
+        self.sizes.push([longest].into());
+        self.stored.push(Held::Ragged { entries: tensor.part(0), starts });
+        for (slot, &size) in tensor.sizes().iter().enumerate().skip(1) {
+            self.sizes.push([longest, size].into());
+            self.stored.push(Held::Ragged { entries: tensor.part(slot + 1), starts });
+        }
         self
     }
 
@@ -156,10 +198,17 @@ impl<'a, T: Real> Rows<'a, T> {
     ) -> Result<Source<'a, T, N>, TensorError> {
         let mut widths = [0; N];
         self.check(name, &declared, &mut widths)?;
-        Ok(Source { name, rows: self, names: declared.map(|tensor| tensor.name), widths })
+        Ok(Source {
+            name,
+            rows: self,
+            names: declared.map(|tensor| tensor.name),
+            symmetries: declared.map(|tensor| tensor.symmetry),
+            parts: declared.map(|tensor| tensor.part),
+            widths,
+        })
     }
 
-    fn stored(&self, tensor: usize) -> Option<Stored<'a, T>> {
+    fn stored(&self, tensor: usize) -> Option<Held<'a, T>> {
         (tensor + self.stored.len()).checked_sub(self.sizes.len()).map(|at| self.stored[at])
     }
 
@@ -185,15 +234,32 @@ impl<'a, T: Real> Rows<'a, T> {
             if !sizes.iter().eq(declared.sizes) {
                 return Err(declared.other_sizes(sizes));
             }
-            *width = declared.symmetry.entries(declared.sizes)?;
-            if let Some(stored) =
-                self.stored(at).filter(|stored| Some(stored.entries.len()) != width.checked_mul(self.len))
-            {
-                let found = stored.entries.len();
-                return refuse(format!(
-                    "has {} rows of {width} for {}, but {found} entries were given",
-                    self.len, declared.name
-                ));
+            *width = declared
+                .symmetry
+                .entries(&sizes[..if declared.part == Part::Dense { sizes.len() } else { 1 }])?;
+            if declared.part == Part::Positions {
+                check_size::<T>(sizes[1])?;
+            }
+            let (name, len, is_dense) = (declared.name, self.len, declared.part == Part::Dense);
+            match self.stored(at) {
+                Some(Held::Dense(Stored { entries, .. }))
+                    if is_dense && Some(entries.len()) != width.checked_mul(len) =>
+                {
+                    return refuse(format!(
+                        "has {len} rows of {width} for {name}, but {} entries were given",
+                        entries.len()
+                    ));
+                }
+                Some(Held::Ragged { starts, .. }) if starts.len() - 1 != len => {
+                    return refuse(format!("has {len} rows, but {name} has {}", starts.len() - 1));
+                }
+                Some(held) if is_dense != matches!(held, Held::Dense(_)) => {
+                    return refuse(format!(
+                        "must supply {name} as {}",
+                        if is_dense { "dense" } else { "sparse" }
+                    ));
+                }
+                _ => {}
             }
         }
         Ok(())
@@ -211,6 +277,8 @@ pub struct Source<'a, T: Real, const N: usize> {
     name: &'static str,
     rows: &'a Rows<'a, T>,
     names: [&'static str; N],
+    symmetries: [Symmetry; N],
+    parts: [Part; N],
     /// The entries of each tensor in one row.
     widths: [usize; N],
 }
@@ -278,6 +346,28 @@ impl<T: Real, const N: usize> Source<'_, T, N> {
         Members::new(self.rows.ends.unwrap_or_default(), groups)
     }
 
+    fn check_positions(
+        &self,
+        tensor: usize,
+        block: &[T],
+        rows: &Range<usize>,
+        stride: usize,
+    ) -> Result<(), TensorError> {
+        let size = self.rows.sizes[tensor][1];
+        let Some(at) = block.iter().position(|&at| !(0.0..size as f64).contains(&at.widen())) else {
+            return Ok(());
+        };
+        let name = (0..tensor)
+            .rfind(|&part| self.parts[part] == Part::Values)
+            .map_or("", |values| self.names[values]);
+        let problem = format!(
+            "has the index {} in row {} of {name}, whose slot has size {size}",
+            block[at],
+            rows.start + at % stride
+        );
+        Err(TensorError::Rows { rows: self.name, problem })
+    }
+
     /// Reads a block. Past its last row all is zero, so no later step needs to know where that is.
     pub fn read<'b>(
         &self,
@@ -299,7 +389,14 @@ impl<T: Real, const N: usize> Source<'_, T, N> {
                 .stored(at)
                 .into_iter()
                 .for_each(|stored| stored.read(self.len(), rows.clone(), block, stride));
+            if self.symmetries[at].has_signs() {
+                let layout = self.symmetries[at].layout(&self.rows.sizes[at])?;
+                layout.for_each_zero(|run| block[run.start * stride..run.end * stride].fill(T::zero()));
+            }
             seal(name, block, rows, stride)?;
+            if self.parts[at] == Part::Positions {
+                self.check_positions(at, block, rows, stride)?;
+            }
         }
         Ok((tensors.map(|block| &*block), ones))
     }

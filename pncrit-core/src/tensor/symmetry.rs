@@ -1,15 +1,15 @@
-//! The symmetry of a tensor, and the order in which it stores its entries.
+//! The symmetry of a tensor.
 
 use std::fmt;
 
 use smallvec::SmallVec;
 
-use super::{MAX_ENTRIES, MAX_ORDER, TensorError};
-use crate::kernels::unordered;
+use super::entrywise::sign;
+use super::{MAX_ENTRIES, MAX_ORDER, Real, TensorError};
 
-type Slots = SmallVec<usize, MAX_ORDER>;
+pub(super) type Slots = SmallVec<usize, MAX_ORDER>;
 
-/// Which slots of a tensor can be swapped. Slots count from zero.
+/// Which slots of a tensor can be swapped, and whether that negates it. Slots count from zero.
 ///
 /// ```
 /// use pncrit_core::tensor::Symmetry;
@@ -20,15 +20,18 @@ type Slots = SmallVec<usize, MAX_ORDER>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Symmetry {
     /// The first slot of each slot's group.
-    leaders: [u8; MAX_ORDER],
-    exchange: Option<[u8; 4]>,
-    /// Whether a slot past the last possible one was named. The tensor's constructor reports it.
+    pub(super) leaders: [u8; MAX_ORDER],
+    /// A bit for each slot of an antisymmetric group.
+    signed: u8,
+    pub(super) exchange: Option<[u8; 4]>,
+    /// Whether a slot past the last possible one was named, or one for both kinds of group. The tensor's constructor reports it.
     out_of_range: bool,
 }
 
 impl Symmetry {
     /// No symmetry.
-    pub const NONE: Self = Self { leaders: [0, 1, 2, 3, 4, 5, 6, 7], exchange: None, out_of_range: false };
+    pub const NONE: Self =
+        Self { leaders: [0, 1, 2, 3, 4, 5, 6, 7], signed: 0, exchange: None, out_of_range: false };
 
     /// Symmetric in all of `order` slots.
     pub const fn full(order: usize) -> Self {
@@ -41,11 +44,48 @@ impl Symmetry {
     }
 
     /// Also symmetric in these slots.
-    pub const fn symmetric(mut self, slots: &[usize]) -> Self {
+    pub const fn symmetric(self, slots: &[usize]) -> Self {
+        self.grouped(slots, false)
+    }
+
+    /// Also negated when two of these slots are swapped. The group is stored like a symmetric one, with
+    /// zeros where two of its indices are equal.
+    pub const fn antisymmetric(self, slots: &[usize]) -> Self {
+        self.grouped(slots, true)
+    }
+
+    /// Whether a slot is in a group whose kind is not this one.
+    const fn clashes(&self, slot: usize, signed: bool) -> bool {
+        let (mut other, mut grouped) = (0, false);
+        while other < MAX_ORDER {
+            grouped |= other != slot && self.leaders[other] == self.leaders[slot];
+            other += 1;
+        }
+        grouped && self.is_signed(slot) != signed
+    }
+
+    pub(super) const fn is_signed(&self, slot: usize) -> bool {
+        self.signed >> slot & 1 == 1
+    }
+
+    /// Whether some swap negates the tensor.
+    pub(super) fn has_signs(&self) -> bool {
+        self.signed != 0
+    }
+
+    const fn grouped(mut self, slots: &[usize], signed: bool) -> Self {
         let mut at = 1;
         while at < slots.len() {
-            if slots[0] >= MAX_ORDER || slots[at] >= MAX_ORDER {
+            let (first, next) = (slots[0], slots[at]);
+            if first >= MAX_ORDER
+                || next >= MAX_ORDER
+                || self.clashes(first, signed)
+                || self.clashes(next, signed)
+            {
                 return Self { out_of_range: true, ..self };
+            }
+            if signed && first != next {
+                self.signed |= 1 << first | 1 << next;
             }
             let (a, b) = (self.leaders[slots[0]], self.leaders[slots[at]]);
             let (kept, gone) = if a < b { (a, b) } else { (b, a) };
@@ -61,8 +101,8 @@ impl Symmetry {
         self.normalised()
     }
 
-    /// Also unchanged when the two pairs of slots trade places. Either both pairs are symmetric on
-    /// their own, or neither is.
+    /// Also unchanged when the two pairs of slots trade places. The pairs are both symmetric, both
+    /// antisymmetric, or neither.
     pub const fn exchange(self, [a, b]: [usize; 2], [c, d]: [usize; 2]) -> Self {
         if a >= MAX_ORDER || b >= MAX_ORDER || c >= MAX_ORDER || d >= MAX_ORDER || self.exchange.is_some() {
             return Self { out_of_range: true, ..self };
@@ -85,7 +125,7 @@ impl Symmetry {
         Self { exchange: Some([a, b, c, d]), ..self }
     }
 
-    fn group(&self, slot: usize) -> Slots {
+    pub(super) fn group(&self, slot: usize) -> Slots {
         (0..MAX_ORDER).filter(|&other| self.leaders[other] == self.leaders[slot]).collect()
     }
 
@@ -99,44 +139,41 @@ impl Symmetry {
         }
     }
 
-    /// The storage of a tensor with this symmetry and these sizes.
-    pub(super) fn layout(&self, sizes: &[usize]) -> Result<Layout, TensorError> {
-        let misfit = || TensorError::BadSymmetry { sizes: sizes.to_vec(), symmetry: *self };
+    /// What the stored entry is multiplied by at this index: 1, −1 or 0.
+    pub(super) fn sign<T: Real>(&self, index: &[usize]) -> T {
+        let leaders =
+            (0..index.len()).filter(|&slot| self.is_signed(slot) && usize::from(self.leaders[slot]) == slot);
+        let of_group = |slot| sign(&self.group(slot).iter().map(|&slot| index[slot]).collect::<Slots>());
+        leaders.fold(T::one(), |product, slot| product * of_group(slot))
+    }
+
+    /// Permutations that generate the symmetry, each as the slots that it swaps.
+    pub(super) fn swaps(&self) -> Vec<Vec<[usize; 2]>> {
+        let within = (0..MAX_ORDER)
+            .map(|slot| [self.leaders[slot].into(), slot])
+            .filter(|[leader, slot]| leader != slot);
+        let exchange =
+            self.exchange.map(|slots| slots.map(usize::from)).map(|[a, b, c, d]| vec![[a, c], [b, d]]);
+        within.map(|swap| vec![swap]).chain(exchange).collect()
+    }
+
+    /// Refuses sizes that cannot have this symmetry.
+    pub(super) fn check(&self, sizes: &[usize]) -> Result<(), TensorError> {
         let same = |a: usize, b: usize| a == b || sizes.get(a).is_some_and(|size| sizes.get(b) == Some(size));
         let exchange = self.exchange.map(|slots| slots.map(usize::from));
         let exchange_fits = exchange.is_none_or(|slots @ [a, b, c, d]| {
             let distinct = (1..4).all(|at| !slots[..at].contains(&slots[at]));
-            let grouped = self.group(a)[..] == [a, b] && self.group(c)[..] == [c, d];
+            let grouped = self.group(a)[..] == [a, b]
+                && self.group(c)[..] == [c, d]
+                && self.is_signed(a) == self.is_signed(c);
             distinct
                 && same(a, c)
                 && same(b, d)
                 && (grouped || slots.iter().all(|&slot| self.group(slot).len() == 1))
         });
         let groups_fit = (0..MAX_ORDER).all(|slot| same(slot, self.leaders[slot].into()));
-        if self.out_of_range || sizes.len() > MAX_ORDER || !groups_fit || !exchange_fits {
-            return Err(misfit());
-        }
-        let mut blocks = SmallVec::new();
-        let mut entries = 1.0;
-        for slot in (0..sizes.len()).filter(|&slot| usize::from(self.leaders[slot]) == slot) {
-            let group = self.group(slot);
-            let len = (0..group.len())
-                .fold(1.0, |len, step| len * (sizes[slot] as f64 + step as f64) / (step + 1) as f64);
-            let (block, len) = match exchange {
-                Some(slots @ [a, b, ..]) if a == slot => {
-                    let pairs = if group.len() == 2 { len } else { len * sizes[b] as f64 };
-                    (Block::Exchange { slots, symmetric: group.len() == 2 }, pairs * (pairs + 1.0) / 2.0)
-                }
-                Some(slots) if slots.contains(&slot) => continue,
-                _ => (Block::Group(group), len),
-            };
-            entries *= len;
-            blocks.push((block, len as usize));
-        }
-        if entries > MAX_ENTRIES as f64 {
-            return Err(TensorError::TooLarge { entries });
-        }
-        Ok(Layout { sizes: sizes.into(), blocks, len: entries as usize })
+        let fits = !self.out_of_range && sizes.len() <= MAX_ORDER && groups_fit && exchange_fits;
+        fits.ok_or_else(|| TensorError::BadSymmetry { sizes: sizes.to_vec(), symmetry: *self })
     }
 }
 
@@ -147,79 +184,12 @@ impl fmt::Display for Symmetry {
             .map(|slot| (slot, self.group(slot)))
             .filter(|(slot, group)| group.len() > 1 && group[0] == *slot);
         let mut parts: Vec<String> = groups
-            .map(|(_, group)| format!("symmetric({})", format!("{group:?}").trim_matches(['[', ']'])))
+            .map(|(slot, group)| {
+                let kind = if self.is_signed(slot) { "antisymmetric" } else { "symmetric" };
+                format!("{kind}({})", format!("{group:?}").trim_matches(['[', ']']))
+            })
             .collect();
         parts.extend(self.exchange.map(|[a, b, c, d]| format!("exchange(({a}, {b}), ({c}, {d}))")));
         f.write_str(&if parts.is_empty() { "without symmetry".to_owned() } else { parts.join(", ") })
-    }
-}
-
-enum Block {
-    Group(Slots),
-    Exchange { slots: [usize; 4], symmetric: bool },
-}
-
-/// Row-major over blocks, each with its number of entries, in the order of their first slots.
-pub(super) struct Layout {
-    sizes: Slots,
-    blocks: SmallVec<(Block, usize), 4>,
-    pub len: usize,
-}
-
-impl Layout {
-    /// The offset of an index that lies within the sizes.
-    pub fn offset(&self, index: &[usize]) -> usize {
-        let within = |block: &Block| match *block {
-            Block::Group(ref slots) => unordered(slots.iter().map(|&slot| index[slot]).collect::<Slots>()),
-            Block::Exchange { slots: [a, b, c, d], symmetric } => {
-                let pair = |i: usize, j: usize| {
-                    if symmetric {
-                        unordered([index[i], index[j]])
-                    } else {
-                        index[i] * self.sizes[j] + index[j]
-                    }
-                };
-                unordered([pair(a, b), pair(c, d)])
-            }
-        };
-        self.blocks.iter().fold(0, |offset, (block, len)| offset * len + within(block))
-    }
-
-    /// Visits the stored indices in order.
-    pub fn for_each(&self, mut visit: impl FnMut(&[usize])) {
-        let mut index = [0; MAX_ORDER];
-        for _ in 0..self.len {
-            visit(&index[..self.sizes.len()]);
-            for (block, _) in self.blocks.iter().rev() {
-                if self.advance(block, &mut index) {
-                    break;
-                }
-            }
-        }
-    }
-
-    /// Steps a block to its next tuple. `false` if it wrapped around to its first.
-    fn advance(&self, block: &Block, index: &mut [usize; MAX_ORDER]) -> bool {
-        let slots = match block {
-            Block::Group(slots) => &slots[..],
-            Block::Exchange { slots, .. } => slots,
-        };
-        for (at, &slot) in slots.iter().enumerate().rev() {
-            let end = match *block {
-                _ if at == 0 => self.sizes[slot],
-                Block::Exchange { slots: [a, ..], .. } if at == 2 => index[a] + 1,
-                Block::Exchange { slots: [a, b, c, _], .. } if at == 3 && index[c] == index[a] => {
-                    index[b] + 1
-                }
-                Block::Exchange { symmetric: false, .. } => self.sizes[slot],
-                _ => index[slots[at - 1]] + 1,
-            };
-            index[slot] += 1;
-            if index[slot] < end {
-                return true;
-            }
-            index[slot] = 0;
-        }
-        false
     }
 }

@@ -15,17 +15,47 @@ use crate::kernels::{Buffer, Kernels};
 /// One workspace can serve many formulas, and keeps the memory of each until it is dropped.
 #[derive(Default)]
 pub struct Workspace<T: Real = f64> {
-    plans: Vec<PlanMemory<T>>,
+    /// By function.
+    results: Keyed<Vec<Tensor<T>>>,
+    memory: Memory<T>,
 }
+
+/// All of a workspace but its results.
+#[derive(Default)]
+pub struct Memory<T: Real> {
+    /// Of the inputs that cannot be read where they lie.
+    copies: Vec<Tensor<T>>,
+    plans: Plans<T>,
+}
+
+/// The memory of each plan that has run.
+#[derive(Default)]
+pub struct Plans<T: Real>(Keyed<PlanMemory<T>>);
 
 #[derive(Default)]
 struct PlanMemory<T: Real> {
-    /// The address of the plan's [`PlanId`].
-    plan: usize,
     buffers: Vec<Buffer<T>>,
-    results: Vec<Tensor<T>>,
     kernels: Kernels<T>,
     threads: Threads<T>,
+}
+
+/// Values by the address of a [`PlanId`].
+#[derive(Default)]
+struct Keyed<V>(Vec<(usize, V)>);
+
+impl<V: Default> Keyed<V> {
+    #[inline]
+    fn get(&mut self, id: &'static PlanId) -> &mut V {
+        let key = std::ptr::from_ref(id).addr();
+        let at = self.0.iter().position(|&(other, _)| other == key).unwrap_or_else(|| self.add(key));
+        &mut self.0[at].1
+    }
+
+    #[cold]
+    fn add(&mut self, key: usize) -> usize {
+        self.0.push((key, V::default()));
+        self.0.len() - 1
+    }
 }
 
 /// A static whose address tells one generated plan from another. It could be written to, so no
@@ -40,10 +70,6 @@ impl PlanId {
     }
 }
 
-/// The buffers, tensor results, kernels and threads of one plan.
-type Parts<'a, T, const B: usize, const R: usize> =
-    (&'a mut [Buffer<T>; B], &'a mut [Tensor<T>; R], &'a mut Kernels<T>, &'a mut Threads<T>);
-
 impl<T: Real> Workspace<T> {
     /// An empty workspace. It allocates nothing until it is used.
     pub fn new() -> Self {
@@ -52,17 +78,37 @@ impl<T: Real> Workspace<T> {
 
     #[doc(hidden)]
     #[inline]
-    pub fn parts<const B: usize, const R: usize>(&mut self, plan: &'static PlanId) -> Parts<'_, T, B, R> {
-        let plan = std::ptr::from_ref(plan).addr();
-        let at = self.plans.iter().position(|memory| memory.plan == plan).unwrap_or_else(|| self.add(plan));
-        let PlanMemory { buffers, results, kernels, threads, .. } = &mut self.plans[at];
-        (first(buffers, Buffer::default), first(results, Tensor::empty), kernels, threads)
+    pub fn results<const R: usize>(
+        &mut self,
+        function: &'static PlanId,
+    ) -> (&mut [Tensor<T>; R], &mut Memory<T>) {
+        (first(self.results.get(function), Tensor::empty), &mut self.memory)
     }
 
-    #[cold]
-    fn add(&mut self, plan: usize) -> usize {
-        self.plans.push(PlanMemory { plan, ..PlanMemory::default() });
-        self.plans.len() - 1
+    #[doc(hidden)]
+    #[inline]
+    pub fn memory(&mut self) -> &mut Memory<T> {
+        &mut self.memory
+    }
+}
+
+impl<T: Real> Memory<T> {
+    /// Room for a copy of each input, and the rest.
+    #[inline]
+    pub fn split<const N: usize>(&mut self) -> (&mut [Tensor<T>; N], &mut Plans<T>) {
+        (first(&mut self.copies, Tensor::empty), &mut self.plans)
+    }
+}
+
+impl<T: Real> Plans<T> {
+    /// The buffers, kernels and threads of one plan.
+    #[inline]
+    pub fn parts<const B: usize>(
+        &mut self,
+        plan: &'static PlanId,
+    ) -> (&mut [Buffer<T>; B], &mut Kernels<T>, &mut Threads<T>) {
+        let PlanMemory { buffers, kernels, threads } = self.0.get(plan);
+        (first(buffers, Buffer::default), kernels, threads)
     }
 }
 

@@ -13,6 +13,11 @@ pncrit::contractions! {
     fn x[j] = A[i, j] * x[i];
     fn summed[i, j] = y[r, i] * y[r, j];
     fn per_row[i, r] = y[r, i];
+    tensor fixed[3];
+    fn past = fixed[3];
+    fn late[i, j] = x[i] * P(i, j) * x[j];
+    fn dummy[i] = P(i, j) * x[i] * x[j] * x[j];
+    fn by_rows[r, i] = derivative(x[j] * x[j], y);
     groups g: units of n;
     fn ungrouped = mean(r, sum(s in r, y[s, i] * y[s, i]));
     fn own_sum[g] = sum(r in g, y[r, i] * sum(s in g, y[s, i]));

@@ -2,10 +2,12 @@
 #![cfg(test)]
 
 mod case;
+mod compare;
+mod inputs;
 mod naive;
 
 use case::Case;
 use case::Structure::*;
-use naive::compare;
+use compare::compare;
 
 include!(concat!(env!("OUT_DIR"), "/cases.rs"));

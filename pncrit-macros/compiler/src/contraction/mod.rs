@@ -24,7 +24,7 @@ use check::Formula;
 pub use explain::{
     ExplainError, Explanation, OutputTerms, PlanRow, PlanTable, Request, canonical_terms, explain,
 };
-use schedule::Schedule;
+use schedule::{Home, Schedule};
 use syntax::{Binding, Function, Item};
 
 /// One function under one binding, after every stage but emission.
@@ -35,6 +35,8 @@ struct Compiled<'a> {
     reduced: Reduced,
     /// The plans that can win. The generated code picks one by the sizes of the call.
     schedules: Vec<Schedule>,
+    /// The plan for plain arrays, if all sizes are fixed and small.
+    on_arrays: Option<Schedule>,
 }
 
 /// The code for one call of the macro, or its errors.
@@ -75,9 +77,10 @@ fn compile<'a>(
                     );
                     Error::new(function.name.span(), message)
                 })?;
-                let schedules =
-                    plans.into_iter().map(|plan| schedule::schedule(plan, &formula.inputs)).collect();
-                Ok(Compiled { function, binding, formula, reduced, schedules })
+                let schedule = |plan, home| schedule::schedule(plan, &formula.inputs, home);
+                let on_arrays = emit::fits_arrays(&formula).then(|| schedule(plans[0].clone(), Home::Stack));
+                let schedules = plans.into_iter().map(|plan| schedule(plan, Home::Workspace)).collect();
+                Ok(Compiled { function, binding, formula, reduced, schedules, on_arrays })
             });
             match stages {
                 Ok(done) => compiled.push(done),

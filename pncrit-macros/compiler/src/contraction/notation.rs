@@ -8,45 +8,62 @@ use super::algebra::{Index, Monomial, Rational};
 use super::plan::polynomial::Polynomial;
 use super::schedule::{Access, Kernel, Schedule, Step, Value};
 use super::symbols::{Kind, SizeId, SizeKind, Symbols};
+use super::symmetry::Block;
 
 const INDEX_LETTERS: &str = "ijklmnuvwabcdef";
 const ROW_LETTERS: &str = "rst";
 const GROUP_LETTERS: &str = "gh";
+const ENTRY_LETTERS: &str = "efgh";
 
 /// The names of the indices of one term.
 pub struct Letters(BTreeMap<Index, String>);
 
 impl Letters {
-    /// Gives out the usual letters, but for those that are `taken`.
-    pub fn new(
-        symbols: &Symbols,
-        indices: impl IntoIterator<Item = Index>,
-        taken: &BTreeSet<String>,
-    ) -> Self {
-        let supply = |letters: &'static str| {
-            let numbered = (1..).map(move |number| format!("{}_{number}", &letters[..1]));
-            letters.chars().map(String::from).chain(numbered).filter(|name| !taken.contains(name))
-        };
-        let [mut plain, mut rows, mut groups] = [INDEX_LETTERS, ROW_LETTERS, GROUP_LETTERS].map(supply);
-        let mut names = BTreeMap::new();
+    /// Slots get the letters in `own`, and other indices those that the formula uses for their size, or else
+    /// the usual ones. None gets a name that is `taken`.
+    pub fn new(symbols: &Symbols, own: &[String], indices: Vec<Index>, taken: &BTreeSet<String>) -> Self {
+        let (mut names, mut taken) = (BTreeMap::new(), taken.clone());
+        for &index in &indices {
+            names.extend(
+                own.get(index.id)
+                    .filter(|&letter| taken.insert(letter.clone()))
+                    .map(|letter| (index, letter.clone())),
+            );
+        }
         for index in indices {
-            let supply = match symbols[index.size].kind {
-                SizeKind::Rows { of: Some(_) } => &mut groups,
-                SizeKind::Rows { of: None } => &mut rows,
-                _ => &mut plain,
+            let mut used = symbols[index.size].letters.clone();
+            used.sort_by_key(|&(_, summed)| summed);
+            let usual = match symbols[index.size].kind {
+                SizeKind::Rows { of: Some(_) } => GROUP_LETTERS,
+                SizeKind::Rows { of: None } => ROW_LETTERS,
+                _ if used.is_empty() => ENTRY_LETTERS,
+                _ => INDEX_LETTERS,
             };
-            names.entry(index).or_insert_with(|| supply.next().expect("the supply is endless"));
+            let numbered = (1..).map(|number| format!("{}_{number}", &usual[..1]));
+            let mut supply = used
+                .into_iter()
+                .map(|(letter, _)| letter)
+                .chain(usual.chars().map(String::from))
+                .chain(numbered);
+            names.entry(index).or_insert_with(|| {
+                supply.find(|letter| taken.insert(letter.clone())).expect("the supply is endless")
+            });
         }
         Self(names)
     }
 
-    /// Named in the order in which the step's loops or its text meet them.
+    /// Named in the order in which the step's text meets them.
     pub fn of_step(schedule: &Schedule, step: &Step, taken: &BTreeSet<String>) -> Self {
-        let walk = if let Kernel::Loops(nest) = &step.kernel { &nest.walk[..] } else { &[] };
-        let stored =
-            [&step.result].into_iter().chain(&step.operands).flat_map(|access| schedule.blocks(access));
-        let indices = walk.iter().cloned().chain(stored).flat_map(|block| block.members().to_vec());
-        Self::new(&schedule.symbols, indices, taken)
+        let indices = [&step.result]
+            .into_iter()
+            .chain(&step.operands)
+            .flat_map(|access| shown_indices(schedule, access));
+        Self::new(
+            &schedule.symbols,
+            &schedule.symbols[schedule[step.result.value].tensor].letters,
+            indices.collect(),
+            taken,
+        )
     }
 
     pub fn get(&self, index: Index) -> &str {
@@ -59,16 +76,21 @@ impl Letters {
     }
 }
 
-/// A term of a tensor with `order` slots, with its sign in front.
-pub fn term(symbols: &Symbols, term: &Monomial, order: usize) -> String {
+/// A term of a tensor with `order` slots, with its sign in front. `own` names the slots, if it is not empty.
+pub fn term(symbols: &Symbols, term: &Monomial, order: usize, own: &[String]) -> String {
     let slots = term.indices().into_iter().filter(|index| index.id < order);
     let letters = Letters::new(
         symbols,
-        slots.chain(term.factors.iter().flat_map(|factor| factor.indices.clone())),
+        own,
+        slots.chain(term.factors.iter().flat_map(|factor| factor.indices.clone())).collect(),
         &BTreeSet::new(),
     );
-    let factors =
-        term.factors.iter().map(|factor| letters.indexed(&symbols[factor.tensor].name, &factor.indices));
+    let factors = term.factors.iter().map(|factor| match symbols[factor.tensor].kind {
+        Kind::Power(base, exponent) => {
+            raised(&letters.indexed(&symbols[base].name, &factor.indices), exponent)
+        }
+        _ => letters.indexed(&symbols[factor.tensor].name, &factor.indices),
+    });
     let members = || term.factors.iter().filter(|factor| symbols[factor.tensor].kind == Kind::Membership);
     let rows = term.indices().into_iter().filter(|index| {
         index.id >= order
@@ -80,6 +102,10 @@ pub fn term(symbols: &Symbols, term: &Monomial, order: usize) -> String {
         "{sign} {}",
         product(term.coefficient.abs(), factors.collect(), rows.map(|row| letters.get(row)).collect())
     )
+}
+
+fn raised(base: &str, exponent: Rational) -> String {
+    if exponent.is_integer() { format!("{base}^{exponent}") } else { format!("{base}^({exponent})") }
 }
 
 fn product(coefficient: Rational, factors: Vec<String>, means: Vec<&str>) -> String {
@@ -110,19 +136,38 @@ pub fn value_names(schedule: &Schedule) -> Vec<String> {
     schedule.values.iter().map(name).collect()
 }
 
+/// The indices of an access in the order of storage, and then the one that it picks, if any.
+fn shown_indices(schedule: &Schedule, access: &Access) -> Vec<Index> {
+    let picked =
+        access.indices.last().filter(|_| schedule.symbols.is_positions(schedule[access.value].tensor));
+    schedule.stored_indices(access).into_iter().chain(picked.copied()).collect()
+}
+
+/// An operand, with its indices in the order of storage.
+pub fn access(schedule: &Schedule, outer: &Access, names: &[String], letters: &Letters) -> String {
+    let Some(fused) = schedule.fused.get(&outer.value) else {
+        return letters.indexed(&names[outer.value.0], &shown_indices(schedule, outer));
+    };
+    let term = |(coefficient, operands): &(Rational, Vec<Access>)| {
+        let factors = operands.iter().map(|operand| access(schedule, &operand.within(outer), names, letters));
+        format!(
+            "{} {}",
+            if coefficient.is_negative() { "-" } else { "+" },
+            product(coefficient.abs(), factors.collect(), vec![])
+        )
+    };
+    let sum = fused.terms.iter().map(term).collect::<Vec<_>>().join(" ");
+    raised(&format!("({})", sum.trim_prefix("+ ")), fused.exponent)
+}
+
 /// A step in index notation. Round brackets mark the slots of the result that are packed together.
 pub fn step(schedule: &Schedule, step: &Step, names: &[String], letters: &Letters) -> String {
-    let indexed = |access: &Access| letters.indexed(&names[access.value.0], &access.indices);
-    let block = |members: &[Index]| {
-        let joined = members.iter().map(|&index| letters.get(index)).collect::<Vec<_>>().join(",");
-        if members.len() > 1 { format!("({joined})") } else { joined }
+    let indexed = |operand: &Access| access(schedule, operand, names, letters);
+    let block = |block: &Block<Index>| {
+        let joined = block.members().iter().map(|&index| letters.get(index)).collect::<Vec<_>>().join(",");
+        if block.members().len() > 1 { format!("({joined})") } else { joined }
     };
-    // The slots stay in their order, so only neighbours can show that they are packed.
-    let blocks = schedule.blocks(&step.result);
-    let together = |a: &Index, b: &Index| {
-        blocks.iter().any(|block| block.members().contains(a) && block.members().contains(b))
-    };
-    let slots: Vec<String> = step.result.indices.chunk_by(together).map(block).collect();
+    let slots: Vec<String> = schedule.blocks(&step.result).iter().map(block).collect();
     let name = &names[step.result.value.0];
     let result = if slots.is_empty() { name.clone() } else { format!("{name}[{}]", slots.join(",")) };
     let right = match step.kernel {
@@ -132,6 +177,7 @@ pub fn step(schedule: &Schedule, step: &Step, names: &[String], letters: &Letter
         },
         Kernel::Invert => format!("inverse({})", names[step.operands[0].value.0]),
         Kernel::Unpack => format!("both triangles of {}", names[step.operands[0].value.0]),
+        Kernel::Power(exponent) => raised(&indexed(&step.operands[0]), exponent),
         Kernel::Store => "its block".to_owned(),
         Kernel::GroupSum => {
             let [row, group] = [&step.operands[0], &step.result].map(|access| letters.get(access.indices[0]));

@@ -2,7 +2,8 @@
 
 use std::ops;
 
-use super::symmetry::Symmetry;
+use super::algebra::Rational;
+use super::symmetry::{Block, Symmetry};
 
 /// The most slots that a stored tensor has. Core has the same limit.
 pub const MAX_ORDER: usize = 8;
@@ -17,6 +18,8 @@ pub struct TensorId(pub usize);
 pub struct Size {
     pub name: String,
     pub kind: SizeKind,
+    /// The names that the formula gives to indices of this size, each with whether it is only ever summed.
+    pub letters: Vec<(String, bool)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,6 +42,8 @@ pub enum SizeKind {
 pub struct Tensor {
     pub name: String,
     pub docs: Vec<String>,
+    /// The indices on the left-hand side of its definition.
+    pub letters: Vec<String>,
     pub sizes: Vec<SizeId>,
     pub symmetry: Symmetry,
     pub kind: Kind,
@@ -49,6 +54,13 @@ pub enum Kind {
     Input,
     /// An input that is a callback.
     Operator,
+    /// An input that lists its entries. This is the tensor of their values, and after that come their
+    /// positions in each slot.
+    Sparse(TensorId),
+    /// The values of a sparse tensor's entries.
+    Values(TensorId),
+    /// For each entry of a sparse tensor, a unit vector in one of its slots. Only the position is stored.
+    Positions(TensorId),
     Identity,
     /// A matrix with this vector on its diagonal.
     Diagonal(TensorId),
@@ -56,6 +68,12 @@ pub enum Kind {
     Inverse(TensorId),
     /// A vector of ones. It carries an index that no other factor of a term has.
     Ones,
+    /// The vector that is 1 at this position and 0 elsewhere. It stands for a literal index.
+    Unit(usize),
+    /// A tensor with each entry raised to a power.
+    Power(TensorId, Rational),
+    /// The sum of this tensor's terms to a power, computed wherever an entry is read.
+    Fused(Rational),
     /// The 0/1 matrix from a direct sum to its part with this position.
     Embedding(usize),
     /// The 0/1 matrix from groups to their rows. It is never stored.
@@ -74,6 +92,13 @@ pub enum Kind {
     Intermediate,
 }
 
+impl Kind {
+    /// Whether the caller supplies its entries.
+    pub fn is_given(self) -> bool {
+        matches!(self, Self::Input | Self::Values(_) | Self::Positions(_))
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Symbols {
     pub sizes: Vec<Size>,
@@ -88,8 +113,20 @@ impl Symbols {
         symmetry: Symmetry,
         kind: Kind,
     ) -> TensorId {
-        self.tensors.push(Tensor { name: name.into(), docs: Vec::new(), sizes, symmetry, kind });
+        self.tensors.push(Tensor {
+            name: name.into(),
+            docs: Vec::new(),
+            letters: Vec::new(),
+            sizes,
+            symmetry,
+            kind,
+        });
         TensorId(self.tensors.len() - 1)
+    }
+
+    pub fn add_size(&mut self, name: String, kind: SizeKind) -> SizeId {
+        self.sizes.push(Size { name, kind, letters: Vec::new() });
+        SizeId(self.sizes.len() - 1)
     }
 
     pub fn ones(&mut self, size: SizeId) -> TensorId {
@@ -105,6 +142,16 @@ impl Symbols {
         self.constant(&name, vec![whole, part], Symmetry::default(), Kind::Embedding(position))
     }
 
+    pub fn unit(&mut self, size: SizeId, position: usize) -> TensorId {
+        self.constant(&format!("unit{position}"), vec![size], Symmetry::default(), Kind::Unit(position))
+    }
+
+    pub fn power(&mut self, base: TensorId, exponent: Rational) -> TensorId {
+        let Tensor { name, sizes, symmetry, .. } = self[base].clone();
+        let name = if exponent == (-1).into() { format!("over_{name}") } else { format!("{name}_raised") };
+        self.constant(&name.replace("r#", ""), sizes, symmetry, Kind::Power(base, exponent))
+    }
+
     pub fn membership(&mut self, groups: SizeId, rows: SizeId) -> TensorId {
         self.constant("member", vec![groups, rows], Symmetry::default(), Kind::Membership)
     }
@@ -115,6 +162,29 @@ impl Symbols {
             Some(known) => TensorId(known),
             None => self.add(name, sizes, symmetry, kind),
         }
+    }
+
+    /// The value of a size, if the formula states it.
+    pub fn literal(&self, size: SizeId) -> Option<usize> {
+        match &self[size].kind {
+            SizeKind::Fixed(value) => Some(*value),
+            SizeKind::Sum(parts) => parts.iter().map(|&part| self.literal(part)).sum(),
+            _ => None,
+        }
+    }
+
+    /// The entries of a tensor of literal sizes, in this layout.
+    pub fn literal_entries(&self, tensor: TensorId, layout: &[Block<usize>]) -> usize {
+        let tuples =
+            |size: usize, rank: usize| (0..rank).fold(1, |count, step| count * (size + step) / (step + 1));
+        let group =
+            |slots: &[usize]| tuples(self.literal(self[tensor].sizes[slots[0]]).unwrap_or(0), slots.len());
+        let entries = |block: &Block<usize>| match block {
+            Block::Group(slots) => group(slots),
+            Block::Exchange { pairs: [pair, _], symmetric: true } => tuples(group(pair), 2),
+            Block::Exchange { pairs: [[a, b], _], .. } => tuples(group(&[*a]) * group(&[*b]), 2),
+        };
+        layout.iter().map(entries).product()
     }
 
     pub fn counts_rows(&self, size: SizeId) -> bool {
@@ -129,6 +199,17 @@ impl Symbols {
     /// The rows that the first slot of a tensor runs over.
     pub fn rows_of(&self, tensor: TensorId) -> Option<SizeId> {
         self[tensor].sizes.first().copied().filter(|&size| self.counts_rows(size))
+    }
+
+    /// The values and positions of a sparse tensor.
+    pub fn parts(&self, sparse: TensorId) -> impl Iterator<Item = TensorId> + use<> {
+        let Kind::Sparse(values) = self[sparse].kind else { return (0..0).map(TensorId) };
+        let slots = self[sparse].sizes.len() - usize::from(self.has_rows(sparse));
+        (values.0..values.0 + 1 + slots).map(TensorId)
+    }
+
+    pub fn is_positions(&self, tensor: TensorId) -> bool {
+        matches!(self[tensor].kind, Kind::Positions(_))
     }
 
     pub fn has_rows(&self, tensor: TensorId) -> bool {

@@ -6,7 +6,7 @@
 
 use super::{Factor, Index};
 use crate::contraction::symbols::Symbols;
-use crate::contraction::symmetry::Symmetry;
+use crate::contraction::symmetry::{Sign, Symmetry};
 
 /// Past this many spellings the best so far stands. It is still the same product, so the only loss
 /// is a merge that might be missed.
@@ -24,11 +24,16 @@ pub enum Role {
 
 pub struct Canonical {
     pub factors: Vec<Factor>,
+    /// The original product over this spelling.
+    pub sign: Sign,
     /// The original index behind each new id: slots, then free, then summed indices.
     pub originals: Vec<Index>,
     /// By new id. Indices of different colours are certainly not interchangeable.
     colours: Vec<u64>,
 }
+
+/// A product as these factors times a sign.
+pub type Spelling = (Vec<Factor>, Sign);
 
 struct Search<'a> {
     symbols: &'a Symbols,
@@ -36,7 +41,9 @@ struct Search<'a> {
     factors: Vec<Factor>,
     roles: Vec<Role>,
     spellings: usize,
-    best: Option<(Vec<Factor>, Vec<usize>)>,
+    best: Option<(Spelling, Vec<usize>)>,
+    /// Whether some renaming turns the product into its negative.
+    negates: bool,
 }
 
 pub fn canonical(symbols: &Symbols, factors: &[Factor], role: impl Fn(Index) -> Role) -> Canonical {
@@ -56,21 +63,29 @@ pub fn canonical(symbols: &Symbols, factors: &[Factor], role: impl Fn(Index) -> 
         Role::Summed => 0,
     };
     let mut colours: Vec<u64> = roles.iter().map(colour).collect();
-    let mut search = Search { symbols, factors, roles, spellings: 0, best: None };
+    let mut search = Search { symbols, factors, roles, spellings: 0, best: None, negates: false };
     search.refine(&mut colours);
     search.break_ties(&colours);
-    let (factors, order) = search.best.expect("the first branch ends in a spelling");
+    let ((factors, sign), order) = search.best.expect("the first branch ends in a spelling");
+    // Where free indices may have traded places, that shows an antisymmetry rather than a zero.
+    let vanishes = search.negates && !search.roles.contains(&Role::Free);
     Canonical {
         factors,
+        sign: if vanishes { 0 } else { sign },
         originals: order.iter().map(|&at| indices[at]).collect(),
         colours: order.iter().map(|&at| colours[at]).collect(),
     }
 }
 
 /// The canonical factors of a term of a tensor with `order` slots, all of which it mentions.
-pub fn canonical_term(symbols: &Symbols, factors: &[Factor], order: usize) -> Vec<Factor> {
-    canonical(symbols, factors, |index| if index.id < order { Role::Slot(index.id) } else { Role::Summed })
-        .factors
+pub fn canonical_term(symbols: &Symbols, factors: &[Factor], order: usize) -> Spelling {
+    let form =
+        canonical(
+            symbols,
+            factors,
+            |index| if index.id < order { Role::Slot(index.id) } else { Role::Summed },
+        );
+    (form.factors, form.sign)
 }
 
 impl Canonical {
@@ -80,12 +95,15 @@ impl Canonical {
         Symmetry::from_classes(order, |a, b| {
             // Two row indices of one tensor run over different blocks.
             if self.colours[a] != self.colours[b] || symbols.counts_rows(self.originals[a].size) {
-                return false;
+                return None;
             }
-            let swapped = spell(symbols, &self.factors, swap(a, b));
-            swapped == self.factors
-                || *unswapped.get_or_insert_with(|| canonical_term(symbols, &self.factors, order))
-                    == canonical_term(symbols, &swapped, order)
+            let (swapped, sign) = spell(symbols, &self.factors, swap(a, b));
+            if swapped == self.factors {
+                return Some(sign).filter(|&sign| sign != 0);
+            }
+            let before = unswapped.get_or_insert_with(|| canonical_term(symbols, &self.factors, order));
+            let after = canonical_term(symbols, &swapped, order);
+            Some(sign * before.1 * after.1).filter(|&sign| sign != 0 && before.0 == after.0)
         })
     }
 }
@@ -103,16 +121,16 @@ fn swap(a: usize, b: usize) -> impl Fn(usize) -> usize {
 }
 
 /// The factors under new ids, each in its least form, sorted.
-pub fn spell(symbols: &Symbols, factors: &[Factor], id: impl Fn(usize) -> usize) -> Vec<Factor> {
-    let mut spelled = factors.to_vec();
+pub fn spell(symbols: &Symbols, factors: &[Factor], id: impl Fn(usize) -> usize) -> Spelling {
+    let (mut spelled, mut sign) = (factors.to_vec(), 1);
     for factor in &mut spelled {
         for index in &mut factor.indices {
             index.id = id(index.id);
         }
-        symbols[factor.tensor].symmetry.normalise(&mut factor.indices);
+        sign *= symbols[factor.tensor].symmetry.normalise(&mut factor.indices);
     }
     spelled.sort_unstable();
-    spelled
+    (spelled, sign)
 }
 
 fn mix(a: u64, b: u64) -> u64 {
@@ -128,13 +146,19 @@ fn distinct(colours: &[u64]) -> usize {
 }
 
 /// A label that is the same for slots that the symmetry can move onto each other.
-fn slot_class(symmetry: &Symmetry, mut slot: usize) -> u64 {
+fn slot_class(symmetry: &Symmetry, slot: usize) -> u64 {
+    let sources =
+        symmetry.unpacked.iter().filter_map(|(images, _)| images.iter().position(|&image| image == slot));
+    sources.chain([slot]).map(|slot| packed_class(symmetry, slot)).min().unwrap_or(0)
+}
+
+fn packed_class(symmetry: &Symmetry, mut slot: usize) -> u64 {
     if let Some([first, second]) = symmetry.exchange
         && let Some(at) = second.iter().position(|&other| other == slot)
     {
         slot = first[at];
     }
-    symmetry.groups.iter().find(|group| group.contains(&slot)).map_or(slot, |group| group[0]) as u64
+    symmetry.groups.iter().find(|(group, _)| group.contains(&slot)).map_or(slot, |(group, _)| group[0]) as u64
 }
 
 impl Search<'_> {
@@ -184,7 +208,10 @@ impl Search<'_> {
                 return;
             }
             // Twins lead to the same spellings.
-            if tried.iter().any(|&twin| spell(self.symbols, &self.factors, swap(twin, member)) == unswapped) {
+            let mut swapped =
+                tried.iter().map(|&twin| spell(self.symbols, &self.factors, swap(twin, member)));
+            if let Some((_, sign)) = swapped.find(|(factors, _)| *factors == unswapped.0) {
+                self.negates |= sign != unswapped.1;
                 continue;
             }
             tried.push(member);
@@ -200,7 +227,9 @@ impl Search<'_> {
         let mut ids = vec![0; order.len()];
         order.iter().enumerate().for_each(|(id, &at)| ids[at] = id);
         let spelled = spell(self.symbols, &self.factors, |at| ids[at]);
-        if self.best.as_ref().is_none_or(|(best, _)| spelled < *best) {
+        self.negates |=
+            self.best.as_ref().is_some_and(|(best, _)| spelled.0 == best.0 && spelled.1 != best.1);
+        if self.best.as_ref().is_none_or(|(best, _)| spelled.0 < best.0) {
             self.best = Some((spelled, order));
         }
     }

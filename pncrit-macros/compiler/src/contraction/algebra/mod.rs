@@ -1,6 +1,7 @@
 //! From checked expressions to sums of distinct monomials with exact coefficients.
 
 pub mod canonical;
+mod derivative;
 mod expand;
 mod monomial;
 mod simplify;
@@ -61,18 +62,21 @@ pub struct System {
 pub struct Reduced {
     /// The definitions multiplied out, before any binding is substituted or any terms merge.
     pub written: System,
-    /// Ways to compute the outputs. The first builds the third-order means; a second, if there is
-    /// one, substitutes them, which opens the streaming and Gram-matrix routes.
+    /// Ways to compute the outputs. The first builds the third-order means. Another may substitute
+    /// them, which opens the streaming and Gram-matrix routes, and one may compute more `let`s first.
     pub systems: Vec<System>,
 }
 
 pub fn reduce(formula: &Formula) -> syn::Result<Reduced> {
     let mut reducer = Reducer { formula, expander: Expander::new(formula) };
     let (mut substituted, mut streamable) = (BTreeSet::new(), BTreeSet::new());
+    let mut has_dressed = false;
     let inverted = |id| formula.symbols.tensors.iter().any(|tensor| tensor.kind == Kind::Inverse(id));
     for (&tensor, definition) in &formula.definitions {
         let terms = reducer.expander.merged(tensor).map_err(|limit| limit.at(definition.span))?;
         let symbols = &reducer.expander.symbols;
+        has_dressed |= symbols[tensor].kind == (Kind::Let { inline: false })
+            && reducer.expander.is_dressed(&terms, symbols[tensor].sizes.len());
         if symbols[tensor].kind != Kind::Bound || inverted(tensor) {
             continue;
         }
@@ -96,6 +100,11 @@ pub fn reduce(formula: &Formula) -> syn::Result<Reduced> {
     if streamable.iter().any(|tensor| systems[0].equations.contains_key(tensor)) {
         // This route is only an alternative, so a limit that it meets is no error.
         systems.extend(reducer.system(&(&substituted | &streamable)).ok());
+    }
+    if has_dressed {
+        let mut other = Reducer { formula, expander: Expander::new(formula) };
+        other.expander.keeps_dressed = true;
+        systems.extend(other.system(&substituted).ok());
     }
     let written =
         reducer.collect(|reducer, tensor| Ok(reducer.expander.written(tensor).unwrap_or_default()))?;
@@ -126,7 +135,11 @@ impl Reducer<'_> {
             .expander
             .substituted(tensor, &|id, _| substituted.contains(&id))
             .map_err(|limit| limit.at(span))?;
-        if terms.iter().any(|term| term.indices().len() > MAX_FACTORS) {
+        // A sparse factor becomes one for its values, and one for each slot.
+        let parts = |term: &Monomial| {
+            term.factors.iter().flat_map(|factor| self.expander.symbols.parts(factor.tensor)).count()
+        };
+        if terms.iter().any(|term| term.indices().len().max(term.factors.len()) + parts(term) > MAX_FACTORS) {
             return Err(Limit::Factors.at(span));
         }
         Ok(terms)
@@ -172,7 +185,7 @@ impl Reducer<'_> {
         let mut pending = self.formula.outputs.clone();
         while let Some(tensor) = pending.pop() {
             match self.expander.symbols[tensor].kind {
-                Kind::Inverse(of) => pending.push(of),
+                Kind::Inverse(of) | Kind::Power(of, _) => pending.push(of),
                 Kind::Let { .. } | Kind::Bound | Kind::Computed if !equations.contains_key(&tensor) => {
                     let terms = terms_of(self, tensor)?;
                     pending.extend(terms.iter().flat_map(|term| &term.factors).map(|factor| factor.tensor));

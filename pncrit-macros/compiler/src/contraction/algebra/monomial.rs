@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::contraction::symbols::{SizeId, TensorId};
+use crate::contraction::symmetry::Sign;
 
 /// An exact coefficient.
 pub type Rational = num_rational::Ratio<i64>;
@@ -27,6 +28,13 @@ pub struct Monomial {
     pub factors: Vec<Factor>,
 }
 
+impl Index {
+    /// With the id that `images` gives it, if it is a slot.
+    pub fn permuted(self, images: &[usize]) -> Self {
+        Self { id: images.get(self.id).copied().unwrap_or(self.id), ..self }
+    }
+}
+
 impl Factor {
     /// A tensor as the left-hand side of its definition.
     pub fn head(tensor: TensorId, sizes: &[SizeId]) -> Self {
@@ -41,6 +49,10 @@ impl Factor {
 impl Monomial {
     pub fn of(factors: Vec<Factor>) -> Self {
         Self { coefficient: Rational::ONE, factors }
+    }
+
+    pub fn signed(self, sign: Sign) -> Self {
+        Self { coefficient: self.coefficient * sign, ..self }
     }
 
     pub fn indices(&self) -> BTreeSet<Index> {

@@ -7,6 +7,7 @@ use num_traits::{CheckedAdd, Zero};
 use super::canonical::canonical_term;
 use super::{Factor, Index, Limit, Monomial};
 use crate::contraction::symbols::{Kind, SizeId, Symbols, TensorId};
+use crate::contraction::symmetry::Permutation;
 
 /// The distinct terms of a tensor with these sizes, in the order of their first appearance.
 pub fn merge(symbols: &mut Symbols, terms: Vec<Monomial>, sizes: &[SizeId]) -> Result<Vec<Monomial>, Limit> {
@@ -14,7 +15,8 @@ pub fn merge(symbols: &mut Symbols, terms: Vec<Monomial>, sizes: &[SizeId]) -> R
     let mut positions: HashMap<Vec<Factor>, usize> = HashMap::new();
     for Monomial { coefficient, factors } in terms {
         let Some(factors) = simplify(symbols, factors, sizes) else { continue };
-        let factors = canonical_term(symbols, &factors, sizes.len());
+        let (factors, sign) = canonical_term(symbols, &factors, sizes.len());
+        let coefficient = coefficient * sign;
         if let Some(&at) = positions.get(&factors) {
             merged[at].coefficient = merged[at]
                 .coefficient
@@ -30,14 +32,20 @@ pub fn merge(symbols: &mut Symbols, terms: Vec<Monomial>, sizes: &[SizeId]) -> R
     Ok(merged)
 }
 
-/// Whether permuting the slots of merged terms leaves their sum as it is.
-pub fn invariant(symbols: &mut Symbols, terms: &[Monomial], sizes: &[SizeId], permutation: &[usize]) -> bool {
-    let moved = |index: Index| Index { id: permutation.get(index.id).copied().unwrap_or(index.id), ..index };
+/// Whether permuting the slots of merged terms multiplies their sum by the permutation's sign.
+pub fn invariant(
+    symbols: &mut Symbols,
+    terms: &[Monomial],
+    sizes: &[SizeId],
+    (images, sign): &Permutation,
+) -> bool {
     let known: HashMap<&Vec<Factor>, _> =
         terms.iter().map(|term| (&term.factors, term.coefficient)).collect();
     terms.iter().all(|term| {
-        let factors = simplify(symbols, term.rename(moved).factors, sizes).unwrap_or_default();
-        known.get(&canonical_term(symbols, &factors, sizes.len())) == Some(&term.coefficient)
+        let factors =
+            simplify(symbols, term.rename(|index| index.permuted(images)).factors, sizes).unwrap_or_default();
+        let (factors, own) = canonical_term(symbols, &factors, sizes.len());
+        known.get(&factors) == Some(&(term.coefficient * own * sign))
     })
 }
 

@@ -2,13 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use proc_macro2::Span;
 use quote::ToTokens;
 use syn::Ident;
 
 use super::Scope;
-use crate::contraction::symbols::{Kind, MAX_ORDER, Size, SizeId, SizeKind, TensorId};
+use crate::contraction::symbols::{Kind, MAX_ORDER, SizeId, SizeKind, TensorId};
 use crate::contraction::symmetry::Symmetry;
-use crate::contraction::syntax::{Item, Property, PropertyKind, SizeValue};
+use crate::contraction::syntax::{Item, Property, PropertyKind, SizeValue, Subscript};
+
+/// The entries that the planner expects in a sparse row: an intercept, and a few factors and numbers.
+const TYPICAL_ENTRIES_IN_A_ROW: usize = 6;
 
 impl Scope<'_> {
     /// Declares everything in the layers. A later layer overrides an earlier one.
@@ -41,14 +45,19 @@ impl Scope<'_> {
         for (&id, properties) in &properties_of {
             self.symbols[id].symmetry = self.symmetry(&self.symbols[id].sizes.clone(), properties);
             self.structure(id, properties);
+            if self.symbols.has_rows(id) && !self.symbols[id].symmetry.unpacked.is_empty() {
+                self.error(
+                    properties[0].span,
+                    "a tensor over rows can have only groups of slots and one exchange",
+                );
+            }
         }
         for (&id, properties) in &properties_of {
             for property in *properties {
                 if let PropertyKind::Inverse(of) = &property.kind {
+                    let asked = self.symmetry(&self.symbols[id].sizes.clone(), properties);
                     self.invert(id, of);
-                    let asks_symmetry =
-                        properties.iter().any(|other| matches!(other.kind, PropertyKind::Symmetric(_)));
-                    if asks_symmetry && !self.symbols[id].symmetry.swaps(0, 1) {
+                    if asked != Symmetry::default() && asked != self.symbols[id].symmetry {
                         self.error(
                             of.span(),
                             format!("this inverse is symmetric only if `{of}` is declared so"),
@@ -61,12 +70,15 @@ impl Scope<'_> {
 
     /// The size of this name. One that is not declared is known at run time.
     fn size(&mut self, name: &Ident) -> SizeId {
-        *self.sizes.entry(name.to_string()).or_insert_with(|| {
-            self.symbols
-                .sizes
-                .push(Size { name: name.to_string(), kind: SizeKind::Runtime { typical: None } });
-            SizeId(self.symbols.sizes.len() - 1)
-        })
+        let add = || self.symbols.add_size(name.to_string(), SizeKind::Runtime { typical: None });
+        *self.sizes.entry(name.to_string()).or_insert_with(add)
+    }
+
+    /// The first size that is fixed at this value, so that `3` and a `size d = 3` are one.
+    fn literal_size(&mut self, value: usize) -> SizeId {
+        let kind = SizeKind::Fixed(value);
+        let known = self.symbols.size_ids().find(|&size| self.symbols[size].kind == kind);
+        known.unwrap_or_else(|| self.symbols.add_size(value.to_string(), kind))
     }
 
     fn declare_rows(&mut self, indices: &[Ident], size: &Ident, of: Option<&Ident>) {
@@ -126,8 +138,13 @@ impl Scope<'_> {
         };
     }
 
-    fn declare_tensor(&mut self, name: &Ident, size_names: &[Ident], docs: &[String]) -> TensorId {
-        let sizes: Vec<SizeId> = size_names.iter().map(|size| self.size(size)).collect();
+    fn declare_tensor(&mut self, name: &Ident, size_names: &[Subscript], docs: &[String]) -> TensorId {
+        let sizes: Vec<SizeId> = (size_names.iter())
+            .map(|size| match size {
+                Subscript::Name(name) => self.size(name),
+                Subscript::Literal(value, _) => self.literal_size(*value),
+            })
+            .collect();
         if self.sizes.get(&name.to_string()).is_some_and(|&size| self.symbols.counts_rows(size)) {
             self.error(name.span(), format!("`{name}` already names the input for a set of rows"));
         }
@@ -151,65 +168,19 @@ impl Scope<'_> {
         id
     }
 
-    pub(super) fn symmetry(&mut self, sizes: &[SizeId], properties: &[Property]) -> Symmetry {
-        let mut symmetry = Symmetry::default();
-        let in_range = |slots: &[usize]| {
-            slots.iter().all(|&slot| slot < sizes.len()) && BTreeSet::from_iter(slots).len() == slots.len()
-        };
-        let out_of_range = format!("list different slots, counted from 0; there are {}", sizes.len());
-        for Property { span, kind } in properties {
-            let PropertyKind::Symmetric(slots) = kind else { continue };
-            let mut slots = slots.clone().unwrap_or_else(|| (0..sizes.len()).collect());
-            slots.sort_unstable();
-            if !in_range(&slots) {
-                self.error(*span, &out_of_range);
-            } else if slots.iter().any(|&slot| sizes[slot] != sizes[slots[0]]) {
-                self.error(*span, "symmetric slots must have the same size");
-            } else if symmetry.groups.iter().flatten().any(|slot| slots.contains(slot)) {
-                self.error(*span, "these groups overlap: join them into one `symmetric(..)`");
-            } else if slots.len() > 1 {
-                symmetry.groups.push(slots);
-            }
-        }
-        symmetry.groups.sort();
-        for Property { span, kind } in properties {
-            let PropertyKind::Exchange(mut pairs) = *kind else { continue };
-            pairs.sort_by_key(|pair| pair[0].min(pair[1]));
-            let is_group = |pair: &[usize; 2]| {
-                symmetry.groups.contains(&vec![pair[0].min(pair[1]), pair[0].max(pair[1])])
-            };
-            let grouped = pairs.iter().all(is_group);
-            if !in_range(pairs.as_flattened()) {
-                self.error(*span, &out_of_range);
-            } else if (0..2).any(|at| sizes[pairs[0][at]] != sizes[pairs[1][at]]) {
-                self.error(*span, "exchanged pairs must have the same sizes");
-            } else if symmetry.exchange.is_some() {
-                self.error(*span, "a tensor has at most one `exchange`");
-            } else if !grouped
-                && symmetry.groups.iter().flatten().any(|slot| pairs.as_flattened().contains(slot))
-            {
-                self.error(*span, "either both exchanged pairs are symmetric on their own, or neither is");
-            } else {
-                if grouped {
-                    pairs.iter_mut().for_each(|pair| pair.sort_unstable());
-                } else if pairs[0][0] > pairs[0][1] {
-                    pairs.iter_mut().for_each(|pair| pair.reverse());
-                }
-                symmetry.exchange = Some(pairs);
-            }
-        }
-        symmetry
-    }
-
     /// Applies `diagonal`, `identity` and `operator`.
     fn structure(&mut self, id: TensorId, properties: &[Property]) {
         let tensor = self.symbols[id].clone();
-        let is_symmetry =
-            |kind: &PropertyKind| matches!(kind, PropertyKind::Symmetric(_) | PropertyKind::Exchange(_));
-        let mut structures = properties.iter().filter(|property| !is_symmetry(&property.kind));
+        let mut structures = properties.iter().filter(|property| !property.kind.is_symmetry());
         let Some(Property { span, kind }) = structures.next() else { return };
         if let Some(second) = structures.next() {
-            return self.error(second.span, "choose one of `diagonal`, `identity`, `inverse` and `operator`");
+            return self.error(
+                second.span,
+                "choose one of `diagonal`, `identity`, `inverse`, `operator` and `sparse`",
+            );
+        }
+        if let PropertyKind::Sparse = kind {
+            return self.list_entries(id, *span);
         }
         if let PropertyKind::Operator = kind {
             if tensor.sizes.is_empty() || tensor.sizes.len() % 2 == 1 || self.symbols.has_rows(id) {
@@ -220,6 +191,9 @@ impl Scope<'_> {
         }
         if !matches!(tensor.sizes[..], [a, b] if a == b) {
             return self.error(*span, format!("`{}` must be a square matrix for this", tensor.name));
+        }
+        if tensor.symmetry.is_signed() && !matches!(kind, PropertyKind::Inverse(_)) {
+            return self.error(*span, "such a matrix is symmetric");
         }
         self.symbols[id].kind = match kind {
             PropertyKind::Identity => Kind::Identity,
@@ -233,6 +207,36 @@ impl Scope<'_> {
             _ => Kind::Inverse(id),
         };
         self.symbols[id].symmetry = Symmetry::full(2);
+    }
+
+    /// Adds the tensors that a sparse one is given as, over a size that counts its entries.
+    fn list_entries(&mut self, id: TensorId, span: Span) {
+        let (tensor, rows) = (self.symbols[id].clone(), self.symbols.rows_of(id));
+        let slots = &tensor.sizes[usize::from(rows.is_some())..];
+        if slots.is_empty() {
+            return self.error(span, "a sparse tensor needs a slot that does not run over rows");
+        }
+        if !tensor.symmetry.unpacked.is_empty() || rows.is_some() && tensor.symmetry.packs() {
+            return self.error(
+                span,
+                "a sparse tensor can have groups of slots and one exchange, but no symmetry over rows",
+            );
+        }
+        let name = tensor.name.trim_prefix("r#");
+        let kind = SizeKind::Runtime { typical: rows.map(|_| TYPICAL_ENTRIES_IN_A_ROW) };
+        let entries = self.symbols.add_size(format!("{name}_entries"), kind);
+        let own: Vec<SizeId> = rows.into_iter().chain([entries]).collect();
+        let values = self.symbols.add(&tensor.name, own.clone(), Symmetry::default(), Kind::Values(id));
+        self.symbols[values].docs = tensor.docs.clone();
+        for (slot, &size) in slots.iter().enumerate() {
+            self.symbols.add(
+                format!("{name}_at{slot}"),
+                [&own[..], &[size]].concat(),
+                Symmetry::default(),
+                Kind::Positions(id),
+            );
+        }
+        self.symbols[id].kind = Kind::Sparse(values);
     }
 
     fn invert(&mut self, id: TensorId, name: &Ident) {
@@ -260,7 +264,10 @@ impl Scope<'_> {
                 ))
             }
             Kind::Input => Kind::Inverse(of),
-            _ => return self.error(name.span(), format!("`{name}` is an operator or itself an inverse")),
+            _ => {
+                return self
+                    .error(name.span(), format!("`{name}` is an operator, sparse, or itself an inverse"));
+            }
         };
         self.symbols[id].symmetry = matrix.symmetry;
     }
@@ -270,7 +277,7 @@ impl Scope<'_> {
 fn names_size(items: &[Item], name: &Ident) -> bool {
     items.iter().any(|item| match item {
         Item::Size { name: size, .. } | Item::Rows { size, .. } => size == name,
-        Item::Tensor { sizes, .. } => sizes.contains(name),
+        Item::Tensor { sizes, .. } => sizes.iter().any(|size| size.name() == Some(name)),
         Item::Binding(binding) => names_size(&binding.items, name),
         Item::Let { .. } | Item::Define(_) | Item::Function(_) => false,
     })

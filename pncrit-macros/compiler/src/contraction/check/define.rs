@@ -6,7 +6,7 @@ use super::indices::Resolver;
 use super::{Definition, Expr, Piece, Scope};
 use crate::contraction::algebra::{Factor, Index};
 use crate::contraction::symbols::{Kind, MAX_ORDER, SizeId, SizeKind, TensorId};
-use crate::contraction::syntax::{Equation, Item, PropertyKind};
+use crate::contraction::syntax::{Equation, Item};
 
 impl Scope<'_> {
     /// Resolves every equation, and returns the outputs of each function.
@@ -72,8 +72,8 @@ impl Scope<'_> {
             self.error(name.span(), format!("a tensor has at most {MAX_ORDER} slots"));
         }
         for property in &equation.properties {
-            if !matches!(property.kind, PropertyKind::Symmetric(_) | PropertyKind::Exchange(_)) {
-                self.error(property.span, "a result can only be `symmetric` or have an `exchange`");
+            if !property.kind.is_symmetry() {
+                self.error(property.span, "a result can have no property but a symmetry");
             }
         }
         let (body, sizes) = Resolver::equation(self, equation, vec![None; equation.slots.len()]);
@@ -99,6 +99,7 @@ impl Scope<'_> {
             if known { kind } else { Kind::Intermediate },
         );
         self.symbols[id].docs = equation.docs.clone();
+        self.symbols[id].letters = equation.letters();
         self.definitions.insert(id, Definition { span: name.span(), pieces: vec![piece] });
         self.tensors.insert(name.to_string(), id);
         id
@@ -134,6 +135,7 @@ impl Scope<'_> {
             pieces.extend(images);
         }
         self.symbols[id].kind = Kind::Bound;
+        self.symbols[id].letters = equations[0].letters();
         self.definitions.insert(id, Definition { span: name.span(), pieces });
     }
 
@@ -190,32 +192,16 @@ impl Piece {
         let mut images = vec![self];
         let mut next = 0;
         while next < images.len() {
-            // Each generator is its own inverse.
-            for swap in symmetry.generators(order) {
-                let parts: Vec<_> = swap.iter().map(|&slot| images[next].parts[slot]).collect();
+            for (permutation, sign) in symmetry.generators(order) {
+                let mut parts = vec![None; order];
+                permutation.iter().zip(&images[next].parts).for_each(|(&slot, &part)| parts[slot] = part);
                 if seen.insert(parts.clone()) {
-                    let moved =
-                        |index: Index| Index { id: swap.get(index.id).copied().unwrap_or(index.id), ..index };
-                    images.push(Self { parts, body: images[next].body.rename(&moved) });
+                    let body = images[next].body.rename(&|index| index.permuted(&permutation));
+                    images.push(Self { parts, body: Expr::Product(vec![Expr::Number(sign.into()), body]) });
                 }
             }
             next += 1;
         }
         images
-    }
-}
-
-impl Expr {
-    fn rename(&self, f: &impl Fn(Index) -> Index) -> Self {
-        let all = |children: &[Self]| children.iter().map(|child| child.rename(f)).collect();
-        match self {
-            Self::Number(number) => Self::Number(*number),
-            Self::Tensor(factor) => Self::Tensor(factor.rename(f)),
-            Self::Sum(terms) => Self::Sum(all(terms)),
-            Self::Product(factors) => Self::Product(all(factors)),
-            Self::Over(indices, body) => {
-                Self::Over(indices.iter().copied().map(f).collect(), Box::new(body.rename(f)))
-            }
-        }
     }
 }

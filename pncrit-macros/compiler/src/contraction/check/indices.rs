@@ -10,22 +10,22 @@ use syn::Ident;
 use super::{Expr, Scope};
 use crate::contraction::algebra::{Factor, Index};
 use crate::contraction::symbols::{Kind, SizeId, SizeKind};
-use crate::contraction::syntax::{Atom, Equation, Product, Sum};
+use crate::contraction::syntax::{Atom, Equation, Product, Subscript, Sum};
 
 #[derive(Clone, Copy)]
-struct Bound {
-    id: usize,
+pub(super) struct Bound {
+    pub id: usize,
     /// Named by the left-hand side, a `sum` or a `mean`.
-    explicit: bool,
+    pub explicit: bool,
 }
 
-type Names = BTreeMap<String, Bound>;
+pub(super) type Names = BTreeMap<String, Bound>;
 
 pub struct Resolver<'s, 'e> {
-    scope: &'s mut Scope<'e>,
-    equation: &'s Equation,
+    pub(super) scope: &'s mut Scope<'e>,
+    pub(super) equation: &'s Equation,
     /// By index id, once a slot has shown it.
-    sizes: Vec<Option<SizeId>>,
+    pub(super) sizes: Vec<Option<SizeId>>,
     failed: bool,
 }
 
@@ -69,18 +69,23 @@ impl<'s, 'e> Resolver<'s, 'e> {
         (body, resolver.sizes[..equation.slots.len()].iter().map_while(|size| *size).collect())
     }
 
-    fn error(&mut self, at: &Ident, message: String) {
+    pub(super) fn error(&mut self, at: &Ident, message: String) {
         self.failed = true;
         self.scope.error(at.span(), message);
     }
 
-    fn fresh(&mut self, size: Option<SizeId>) -> usize {
+    pub(super) fn fresh(&mut self, size: Option<SizeId>) -> usize {
         self.sizes.push(size);
         self.sizes.len() - 1
     }
 
-    fn sized(&mut self, id: usize, size: SizeId, name: &Ident) -> Index {
+    pub(super) fn sized(&mut self, id: usize, size: SizeId, name: &Ident) -> Index {
         let known = *self.sizes[id].get_or_insert(size);
+        let (letters, letter) = (
+            &mut self.scope.symbols.sizes[size.0].letters,
+            (name.to_string(), id >= self.equation.slots.len()),
+        );
+        letters.extend((!letters.contains(&letter)).then_some(letter));
         if known != size {
             let (here, elsewhere) = (&self.scope.symbols[size].name, &self.scope.symbols[known].name);
             self.error(name, format!("`{name}` runs over `{here}` here, but over `{elsewhere}` elsewhere"));
@@ -94,7 +99,7 @@ impl<'s, 'e> Resolver<'s, 'e> {
         if indices.is_empty() { body } else { Expr::Over(indices, Box::new(body)) }
     }
 
-    fn sum(&mut self, sum: &Sum, names: &Names) -> Expr {
+    pub(super) fn sum(&mut self, sum: &Sum, names: &Names) -> Expr {
         Expr::Sum(sum.0.iter().map(|product| self.product(product, names)).collect())
     }
 
@@ -122,7 +127,8 @@ impl<'s, 'e> Resolver<'s, 'e> {
                 self.error(name, format!("`{name}` appears once in this product: {remedy}"));
             }
         }
-        self.over(&summed, Expr::Product(factors))
+        let whole = self.over(&summed, Expr::Product(factors));
+        self.permuted(product, whole, outer)
     }
 
     /// Rows are never summed, only averaged. Returns whether this summed index runs over them.
@@ -144,7 +150,16 @@ impl<'s, 'e> Resolver<'s, 'e> {
         match atom {
             Atom::Number(number) => Expr::Number(*number),
             Atom::Tensor { name, indices } => {
-                self.tensor(name, indices, names).map_or(Expr::Sum(vec![]), Expr::Tensor)
+                self.indexed(name, indices, names, Expr::Tensor).unwrap_or(Expr::Sum(vec![]))
+            }
+            Atom::Power(base, exponent) => {
+                Expr::Power(Box::new(self.atom(base, &visible(open(atom)))), *exponent)
+            }
+            // `product` applies it to the other factors.
+            Atom::Permute { .. } => Expr::Number(1.into()),
+            Atom::Derivative { of, by, indices } => {
+                let body = self.sum(of, &visible(left_open(of, &[])));
+                self.derivative(body, by, indices, names).unwrap_or(Expr::Sum(vec![]))
             }
             Atom::Bracket(sum) => self.sum(sum, &visible(open(atom))),
             Atom::Within { row, group, body } => {
@@ -180,40 +195,14 @@ impl<'s, 'e> Resolver<'s, 'e> {
         }
     }
 
-    /// `sum(row in group, body)`, as the body times the matrix of membership.
-    fn within(&mut self, row: &Ident, group: &Ident, body: &Sum, mut names: Names) -> Option<Expr> {
-        let groups = self.scope.row_indices.get(&group.to_string()).copied();
-        let Some((groups, rows)) =
-            groups.and_then(|size| Some((size, self.scope.symbols.grouped_rows(size)?)))
-        else {
-            self.error(
-                group,
-                format!("`{group}` is no group: declare it with `groups {group}: units of data;`"),
-            );
-            return None;
-        };
-        let outer = self.sized(names[&group.to_string()].id, groups, group);
-        let inner = Index { id: self.fresh(Some(rows)), size: rows };
-        names.insert(row.to_string(), Bound { id: inner.id, explicit: true });
-        let body = self.sum(body, &names);
-        if body
-            .open_indices()
-            .iter()
-            .any(|index| *index != inner && self.scope.symbols.counts_rows(index.size))
-        {
-            self.error(
-                row,
-                format!(
-                    "of rows and groups, only `{row}` can appear in this sum; multiply the others outside it"
-                ),
-            );
-        }
-        let member =
-            Factor { tensor: self.scope.symbols.membership(groups, rows), indices: vec![outer, inner] };
-        Some(Expr::Over(vec![inner], Box::new(Expr::Product(vec![Expr::Tensor(member), body]))))
-    }
-
-    fn tensor(&mut self, name: &Ident, indices: &[Ident], names: &Names) -> Option<Factor> {
+    /// What `wrap` makes of a tensor with these indices. A literal one is summed against a unit vector.
+    pub(super) fn indexed(
+        &mut self,
+        name: &Ident,
+        indices: &[Subscript],
+        names: &Names,
+        wrap: impl FnOnce(Factor) -> Expr,
+    ) -> Option<Expr> {
         let known = self.scope.tensors.get(&name.to_string()).copied();
         if *name == self.equation.name && known.is_none_or(|id| self.scope.symbols[id].kind == Kind::Computed)
         {
@@ -239,8 +228,32 @@ impl<'s, 'e> Resolver<'s, 'e> {
             self.error(name, format!("`{name}` has {} slots, not {}", sizes.len(), indices.len()));
             return None;
         }
-        let resolve = |(index, size): (&Ident, SizeId)| self.sized(names[&index.to_string()].id, size, index);
-        Some(Factor { tensor, indices: indices.iter().zip(sizes).map(resolve).collect() })
+        let (mut summed, mut factors) = (Vec::new(), Vec::new());
+        let resolve = |(index, size): (&Subscript, SizeId)| match index {
+            Subscript::Name(index) => self.sized(names[&index.to_string()].id, size, index),
+            &Subscript::Literal(position, span) => {
+                match self.scope.symbols[size].kind {
+                    SizeKind::Rows { .. } => self.scope.error(span, "a number cannot pick a row"),
+                    SizeKind::Fixed(len) if position >= len => {
+                        self.scope.error(span, format!("indices count from 0, and this slot has size {len}"));
+                    }
+                    _ => {}
+                }
+                let index = Index { id: self.fresh(Some(size)), size };
+                summed.push(index.id);
+                factors.push(Expr::Tensor(Factor {
+                    tensor: self.scope.symbols.unit(size, position),
+                    indices: vec![index],
+                }));
+                index
+            }
+        };
+        let whole = wrap(Factor { tensor, indices: indices.iter().zip(sizes).map(resolve).collect() });
+        if summed.is_empty() {
+            return Some(whole);
+        }
+        factors.push(whole);
+        Some(self.over(&summed, Expr::Product(factors)))
     }
 }
 
@@ -253,18 +266,28 @@ fn uses(product: &Product) -> BTreeMap<String, Vec<&Ident>> {
     uses
 }
 
+/// The indices that an atom shows to its product, each as often as it counts there.
 fn open(atom: &Atom) -> Vec<&Ident> {
-    let mut open: Vec<&Ident> = Vec::new();
-    let (sum, bound) = match atom {
-        Atom::Number(_) => return Vec::new(),
-        Atom::Tensor { indices, .. } => return indices.iter().collect(),
-        Atom::Bracket(sum) => (sum, &[][..]),
-        Atom::Reduction { indices, body, .. } => (body, &indices[..]),
+    match atom {
+        Atom::Number(_) | Atom::Permute { .. } => Vec::new(),
+        Atom::Tensor { indices, .. } => indices.iter().filter_map(Subscript::name).collect(),
+        Atom::Bracket(sum) => left_open(sum, &[]),
+        Atom::Power(base, _) => open(base),
+        Atom::Reduction { indices, body, .. } => left_open(body, indices),
         Atom::Within { row, group, body } => {
-            open.push(group);
-            (body, std::slice::from_ref(row))
+            let mut open = left_open(body, std::slice::from_ref(row));
+            open.retain(|index| *index != group);
+            [vec![group], open].concat()
         }
-    };
+        Atom::Derivative { of, indices, .. } => {
+            left_open(of, &[]).into_iter().chain(indices.iter().filter_map(Subscript::name)).collect()
+        }
+    }
+}
+
+/// The indices that some term of a bracket has once, but for those that are `bound`.
+fn left_open<'a>(sum: &'a Sum, bound: &[Ident]) -> Vec<&'a Ident> {
+    let mut open: Vec<&Ident> = Vec::new();
     for uses in sum.0.iter().flat_map(|product| uses(product).into_values()) {
         if uses.len() == 1 && !bound.contains(uses[0]) && !open.contains(&uses[0]) {
             open.push(uses[0]);

@@ -2,29 +2,35 @@
 
 mod declare;
 mod define;
+mod expression;
+mod functions;
 mod indices;
+mod symmetries;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use proc_macro2::{Span, TokenStream};
 use syn::{Error, Ident};
 
-use super::algebra::{Factor, Index, Rational};
 use super::symbols::{Kind, SizeId, SizeKind, Symbols, TensorId};
 use super::syntax::{Binding, Function, Item};
+pub use expression::Expr;
 
 /// The items of a generated module, beside which bindings and sets of rows get modules.
-const RESERVED: [&str; 5] = ["rt", "evaluate", "Inputs", "Outputs", "Constants"];
-
-/// An expression whose sums over indices are all explicit.
-#[derive(Clone, Debug)]
-pub enum Expr {
-    Number(Rational),
-    Tensor(Factor),
-    Sum(Vec<Expr>),
-    Product(Vec<Expr>),
-    Over(Vec<Index>, Box<Expr>),
-}
+const RESERVED: [&str; 12] = [
+    "rt",
+    "evaluate",
+    "evaluate_into",
+    "evaluate_arrays",
+    "run_plan",
+    "run_on_arrays",
+    "Inputs",
+    "Outputs",
+    "Targets",
+    "ArrayInputs",
+    "ArrayOutputs",
+    "Constants",
+];
 
 /// A right-hand side. The index with id `k` is the tensor's slot `k`.
 #[derive(Clone, Debug)]
@@ -154,10 +160,14 @@ impl Scope<'_> {
         let first_size = |id: TensorId| symbols[id].sizes.first().copied();
         let shares_rows =
             |id| symbols.has_rows(id) && reached.iter().any(|&r| first_size(r) == first_size(id));
-        let inputs: Vec<TensorId> = (symbols.tensor_ids())
-            .filter(|&id| matches!(symbols[id].kind, Kind::Input | Kind::Operator))
+        let mut inputs: Vec<TensorId> = (symbols.tensor_ids())
+            .filter(|&id| symbols[id].kind.is_given() || symbols[id].kind == Kind::Operator)
+            .filter(|&id| !matches!(symbols[id].kind, Kind::Values(of) | Kind::Positions(of) if symbols[of].kind == Kind::Bound))
             .filter(|&id| reached.contains(&id) || shares_rows(id))
             .collect();
+        inputs.sort_by_key(|&id| {
+            if let Kind::Values(of) | Kind::Positions(of) = symbols[id].kind { of } else { id }
+        });
         let needed: BTreeSet<SizeId> = reached.iter().flat_map(|&id| symbols[id].sizes.clone()).collect();
         if let Some(unknown) = needed.iter().find_map(|&size| unknown_size(symbols, &inputs, size)) {
             let size = &symbols[unknown].name;
@@ -188,7 +198,7 @@ impl Scope<'_> {
         if !reached.insert(tensor) {
             return Ok(());
         }
-        let mut operands = Vec::new();
+        let mut operands: Vec<TensorId> = self.symbols.parts(tensor).collect();
         if let Kind::Diagonal(other) | Kind::Inverse(other) = self.symbols[tensor].kind {
             operands.push(other);
         }
@@ -208,33 +218,11 @@ impl Scope<'_> {
 
 /// `size`, or a part of it, if the inputs do not determine it.
 pub fn unknown_size(symbols: &Symbols, inputs: &[TensorId], size: SizeId) -> Option<SizeId> {
-    let given = inputs.iter().any(|&id| symbols[id].kind == Kind::Input && symbols[id].sizes.contains(&size));
+    let given = inputs.iter().any(|&id| symbols[id].kind.is_given() && symbols[id].sizes.contains(&size));
     match &symbols[size].kind {
         _ if given => None,
         SizeKind::Fixed(_) | SizeKind::Constant | SizeKind::Rows { of: Some(_) } => None,
         SizeKind::Sum(parts) => parts.iter().find_map(|&part| unknown_size(symbols, inputs, part)),
         SizeKind::Runtime { .. } | SizeKind::Rows { of: None } => Some(size),
-    }
-}
-
-impl Expr {
-    pub fn visit(&self, f: &mut impl FnMut(&Self)) {
-        f(self);
-        match self {
-            Self::Sum(children) | Self::Product(children) => children.iter().for_each(|child| child.visit(f)),
-            Self::Over(_, body) => body.visit(f),
-            Self::Number(_) | Self::Tensor(_) => {}
-        }
-    }
-
-    /// The indices that are summed outside this expression, if at all.
-    pub fn open_indices(&self) -> Vec<Index> {
-        let (mut used, mut summed) = (BTreeSet::<Index>::new(), BTreeSet::<Index>::new());
-        self.visit(&mut |expr| match expr {
-            Self::Tensor(factor) => used.extend(&factor.indices),
-            Self::Over(indices, _) => summed.extend(indices),
-            _ => {}
-        });
-        used.difference(&summed).copied().collect()
     }
 }

@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::arrays::{flattened, nested, places};
 use super::inputs::{Locals, symmetry};
 use super::text::{Text, list};
 use crate::contraction::Compiled;
 use crate::contraction::notation;
 use crate::contraction::plan::polynomial::{Extent, Polynomial};
-use crate::contraction::schedule::{Pass, Place, Schedule, Statement, Value, ValueId};
+use crate::contraction::schedule::{Home, Kernel, Pass, Place, Schedule, Statement, Step, Value, ValueId};
 use crate::contraction::symbols::SizeId;
 use crate::contraction::symmetry::Block;
 
@@ -127,37 +128,81 @@ impl Body<'_> {
         let allocated =
             values().filter(|&value| matches!(schedule[value].place, Place::Buffer(_) | Place::Output));
         let entries = largest(&mut allocated.map(|value| schedule.entries(value)));
-        if !entries.0.is_empty() {
+        if !entries.0.is_empty() && (self.locals.home == Home::Workspace || schedule.buffers > 0) {
             self.text
                 .line(format!("rt::within_limit({})?;", self.locals.float(&entries, |size| self.size(size))));
         }
-        self.text.line("static PLAN: rt::PlanId = rt::PlanId::new();");
-        let (buffers, results) = (list(&self.buffers[..schedule.buffers]), list(self.results.values()));
-        self.text.line(format!("let ([{buffers}], [{results}], kernels, threads) = workspace.parts(&PLAN);"));
+        let mut needs_memory = schedule.buffers > 0;
+        schedule.visit(|statement, _| {
+            needs_memory |= matches!(
+                statement,
+                Statement::Pass(_) | Statement::Step(Step { kernel: Kernel::Product | Kernel::Invert, .. })
+            );
+        });
+        if needs_memory {
+            self.text.line("static PLAN: rt::PlanId = rt::PlanId::new();");
+            self.text.line(format!(
+                "let ([{}], kernels, threads) = plans.parts(&PLAN);",
+                list(&self.buffers[..schedule.buffers])
+            ));
+        }
+        if self.locals.home == Home::Workspace && !self.results.is_empty() {
+            let results = schedule.outputs.iter().filter_map(|output| self.results.get(output));
+            self.text.line(format!("let [{}] = outputs;", list(results)));
+        }
+    }
+
+    /// The arguments that describe an output: its sizes and its symmetry.
+    fn shape(&self, output: ValueId) -> String {
+        let tensor = &self.schedule.symbols[self.schedule[output].tensor];
+        format!(
+            "&[{}], {}",
+            list(tensor.sizes.iter().map(|&size| self.locals.count(size))),
+            symmetry(&tensor.symmetry, 0)
+        )
     }
 
     fn epilogue(&mut self, compiled: &Compiled) {
-        let result = |output: &ValueId| {
-            let name = &self.shown[output.0];
-            match self.results.get(output) {
-                Some(tensor) => (name, format!("rt::finish({name:?}, {tensor})")),
-                None => (name, format!("rt::finite({name:?}, {})", self.variables[output.0])),
-            }
-        };
-        let results: Vec<(&String, String)> = self.schedule.outputs.iter().map(result).collect();
+        let (schedule, mut values) = (self.schedule, Vec::new());
+        let checked = if schedule.fused.is_empty() { "?" } else { ".map_err(rt::undefined)?" };
         self.text.gap();
-        if !compiled.function.braced {
-            return self.text.line(&results[0].1);
+        for output in &schedule.outputs {
+            let (tensor, variable) = (&schedule.symbols[schedule[*output].tensor], &self.variables[output.0]);
+            let name = &tensor.name;
+            let Some(result) = self.results.get(output) else {
+                self.text.line(format!("rt::finite({name:?}, {variable}){checked};"));
+                values.push((name, variable));
+                continue;
+            };
+            self.text.line(format!("rt::finish({name:?}, {variable}, {}){checked};", self.shape(*output)));
+            if self.locals.home == Home::Workspace {
+                self.text.line(format!("{result}.output_done();"));
+                continue;
+            }
+            self.text.line(format!("let mut {result} = {};", nested(&schedule.symbols, tensor, "T::zero()")));
+            let dense = format!("{result}{}", flattened(tensor, "_mut"));
+            self.text.line(match tensor.symmetry.packs() {
+                true => {
+                    format!("{{ {} PLACES.spread({variable}, {dense}); }}", places(&schedule.symbols, tensor))
+                }
+                false => format!("{dense}.copy_from_slice({variable});"),
+            });
+            values.push((name, result));
         }
-        self.text.line("Ok(Outputs {");
-        results.iter().for_each(|(name, result)| self.text.line(format!("{name}: {result}?,")));
-        self.text.line("})");
+        self.text.line(match (self.locals.home, compiled.function.braced) {
+            (Home::Workspace, _) => format!("Ok([{}])", list(values.iter().map(|(_, value)| value))),
+            (Home::Stack, true) => format!(
+                "Ok(ArrayOutputs {{ {} }})",
+                list(values.iter().map(|(name, value)| format!("{name}: {value}")))
+            ),
+            (Home::Stack, false) => format!("Ok({})", values[0].1),
+        });
     }
 
     fn statements(&mut self, statements: &[Statement], in_pass: bool) {
         for statement in statements {
             match statement {
-                Statement::Reserve { value, zeroed } => self.pending.push(self.reserve(*value, *zeroed)),
+                Statement::Reserve { value, zeroed } => self.pending.extend(self.reserve(*value, *zeroed)),
                 Statement::Step(step) => self.step(step),
                 Statement::Pass(pass) => self.pass(pass, in_pass),
             }
@@ -175,30 +220,33 @@ impl Body<'_> {
         self.declare();
     }
 
-    fn reserve(&self, id: ValueId, zeroed: bool) -> String {
+    fn reserve(&self, id: ValueId, zeroed: bool) -> Vec<String> {
         let (value, name, sizes) = (&self.schedule[id], &self.variables[id.0], self.schedule.sizes(id));
         let method = if zeroed { "zeroed" } else { "unset" };
-        match value.place {
+        vec![match value.place {
             Place::Buffer(buffer) => {
                 let lens: Vec<String> =
                     value.layout.iter().map(|block| self.block_len(&block.map(|slot| sizes[slot]))).collect();
                 format!("let {name} = {}.{method}({});", self.buffers[buffer], lens.join(" * "))
             }
-            Place::Output => {
-                let symmetry = symmetry(&self.schedule.symbols[value.tensor].symmetry, 0);
-                let sizes = list(sizes.iter().map(|&size| self.locals.count(size)));
-                format!("let {name} = rt::output({}, &[{sizes}], {symmetry})?.{method}();", self.results[&id])
+            Place::Output if self.locals.home == Home::Workspace => {
+                let entries = format!(
+                    "let {name} = {}.output_entries({:?}, {})?;",
+                    self.results[&id],
+                    self.shown[id.0],
+                    self.shape(id)
+                );
+                return [entries]
+                    .into_iter()
+                    .chain(zeroed.then(|| format!("{name}.fill(T::zero());")))
+                    .collect();
             }
             _ if sizes.is_empty() => format!("let mut {name} = T::zero();"),
-            _ => {
-                let fixed = self.schedule.symbols.size_values(|_| 0.0);
-                // Without its factor, the extent is enough for an exchange too.
-                format!(
-                    "let {name} = &mut [T::zero(); {}][..];",
-                    self.schedule.entries(id).1.count(&fixed).round()
-                )
-            }
-        }
+            _ => format!(
+                "let {name} = &mut [T::zero(); {}][..];",
+                self.schedule.symbols.literal_entries(value.tensor, &value.layout)
+            ),
+        }]
     }
 
     fn pass(&mut self, pass: &Pass, nested: bool) {
@@ -235,7 +283,10 @@ impl Body<'_> {
                 .line(format!("{},", self.locals.float(&work.leading(), |size| self.locals.count(size))));
             self.text.line(format!("[{}],", list(pass.totals.iter().map(total))));
             let stored = list(pass.stored.iter().map(|output| &self.variables[output.0]));
-            self.text.line(format!("[{stored}],"));
+            self.text.line(format!(
+                "[{}],",
+                list(pass.stored.iter().map(|output| format!("&mut *{}", self.variables[output.0])))
+            ));
             self.text.line(format!("|rows, [{names}], [{stored}], scratch| {{"));
             self.text.line(format!(
                 "let ([{}], kernels, filler) = scratch.parts();",

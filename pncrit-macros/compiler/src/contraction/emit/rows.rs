@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::inputs::{filled, shape};
 use super::text::{Text, list};
 use crate::contraction::check::Formula;
-use crate::contraction::symbols::{SizeId, SizeKind, TensorId};
+use crate::contraction::symbols::{Kind, SizeId, SizeKind, TensorId};
 
 pub fn module(text: &mut Text, formula: &Formula, rows: SizeId) {
     let (symbols, tensors) = (&formula.symbols, filled(formula, rows));
@@ -37,9 +37,15 @@ pub fn module(text: &mut Text, formula: &Formula, rows: SizeId) {
     text.gap();
     text.line("/// The tensors of a block of rows. Every entry must be written.");
     text.line("pub struct Block<'a, T: rt::Real = f64> {");
-    for &id in &tensors {
-        text.docs(&symbols[id].docs, &shape(symbols, id));
-        text.line(format!("pub {}: rt::Lines<'a, T>,", symbols[id].name));
+    let fields = || tensors.iter().filter(|&&id| !symbols.is_positions(id)).map(|&id| (id, &symbols[id]));
+    for (id, tensor) in fields() {
+        text.docs(&tensor.docs, &shape(symbols, id));
+        text.line(match tensor.kind {
+            Kind::Values(sparse) => {
+                format!("pub {}: rt::SparseLines<'a, T, {}>,", tensor.name, symbols[sparse].sizes.len() - 1)
+            }
+            _ => format!("pub {}: rt::Lines<'a, T>,", tensor.name),
+        });
     }
     text.line("}");
     text.gap();
@@ -56,6 +62,12 @@ pub fn module(text: &mut Text, formula: &Formula, rows: SizeId) {
         list(tensors.iter().map(sizes))
     ));
     text.line("fill(rows, Block {");
-    tensors.iter().for_each(|&id| text.line(format!("{}: next.lines(),", symbols[id].name)));
+    for (_, tensor) in fields() {
+        text.line(format!(
+            "{}: next.{}(),",
+            tensor.name,
+            if tensor.kind == Kind::Input { "lines" } else { "sparse" }
+        ));
+    }
     ["})", "})", "}", "}", "}"].into_iter().for_each(|line| text.line(line));
 }

@@ -11,14 +11,9 @@ use crate::contraction::symmetry::Block;
 impl Body<'_> {
     /// The factors of a step that are the same for all its entries, times `count`.
     pub fn scale(&self, step: &Step, count: i64) -> Vec<String> {
-        let mut scale = Vec::new();
-        for ratio in num_traits::CheckedMul::checked_mul(&step.coefficient, &count.into())
-            .map_or(vec![step.coefficient, count.into()], |both| vec![both])
-        {
-            scale.extend(
-                (ratio != Rational::ONE).then(|| format!("T::ratio({}, {})", ratio.numer(), ratio.denom())),
-            );
-        }
+        let both = num_traits::CheckedMul::checked_mul(&step.coefficient, &count.into());
+        let parts = both.map_or(vec![step.coefficient, count.into()], |both| vec![both]);
+        let mut scale: Vec<String> = parts.into_iter().filter_map(ratio).collect();
         scale.extend(step.mean.map(|rows| format!("{}.share()", self.locals.sizes[&rows])));
         scale
     }
@@ -38,6 +33,19 @@ impl Body<'_> {
         let line = match &step.kernel {
             Kernel::Loops(nest) => return self.loops(step, nest, &letters),
             Kernel::Unpack => format!("rt::unpack({result}, {}, {});", operand(0), size(0)),
+            Kernel::Power(exponent) => {
+                let (name, exponent) =
+                    (&self.shown[step.operands[0].value.0], [exponent.numer(), exponent.denom()]);
+                let stored = schedule.blocks(&step.result);
+                let ones_of = |block: &Block<Index>| {
+                    (1..step.operands.len()).find(|&at| step.operands[at].indices == block.members())
+                };
+                let ones = list(stored.iter().filter_map(ones_of).map(operand));
+                match tensor.sizes.len() {
+                    0 => format!("let {result} = rt::power({name:?}, {}, {exponent:?})?;", operand(0)),
+                    _ => format!("rt::powers({result}, {name:?}, {}, {exponent:?}, &[{ones}])?;", operand(0)),
+                }
+            }
             Kernel::Store => {
                 format!("rt::store({result}, {}, {});", operand(0), size(0))
             }
@@ -50,6 +58,9 @@ impl Body<'_> {
                     let before: Vec<String> = parts[..position].iter().map(|&part| self.size(part)).collect();
                     format!("rt::embedding({result}, &[{}], {});", list(before), size(1))
                 }
+                (Kind::Unit(position), _) => {
+                    format!("rt::unit({result}, {position}, {:?})?;", schedule.symbols[tensor.sizes[0]].name)
+                }
                 (Kind::Identity, _) => format!("rt::identity({result}, {});", size(0)),
                 _ => format!("{result}.fill(T::one());"),
             },
@@ -59,9 +70,10 @@ impl Body<'_> {
                     (_, true) => "invert_positive_definite",
                     (_, false) => "invert",
                 };
+                let Kind::Inverse(of) = tensor.kind else { unreachable!("only an inverse is inverted") };
                 format!(
                     "kernels.{method}({result}, {:?}, {}, {})?;",
-                    self.shown[step.operands[0].value.0],
+                    schedule.symbols[of].name,
                     operand(0),
                     size(0)
                 )
@@ -97,19 +109,31 @@ impl Body<'_> {
             (self.schedule, &self.variables[step.result.value.0], product(self.scale(step, 1)));
         let operand = |at: usize| &self.variables[step.operands[at].value.0];
 
-        let mut sizes: Vec<Index> = Vec::new();
+        // The kernel sees each pair of an exchange as one index.
+        let pairs: Vec<Vec<Index>> = match &schedule.blocks(&step.result)[..] {
+            [Block::Exchange { pairs, .. }] => pairs.map(Vec::from).into(),
+            _ => Vec::new(),
+        };
+        let mut axes: Vec<Vec<Index>> = Vec::new();
+        let mut name = |&index: &Index| {
+            let axis =
+                pairs.iter().find(|pair| pair.contains(&index)).cloned().unwrap_or_else(|| vec![index]);
+            axes.extend((!axes.contains(&axis)).then(|| axis.clone()));
+            (axis[0] == index)
+                .then(|| axis.iter().map(|&index| letters.get(index)).collect::<Vec<_>>().join("*"))
+        };
         let mut layout = |access: &Access| {
-            let blocks = schedule.blocks(access);
-            blocks
+            let block = |block: &Block<Index>| match &block
+                .members()
                 .iter()
-                .flat_map(Block::members)
-                .for_each(|index| sizes.extend((!sizes.contains(index)).then_some(index)));
-            let block = |block: &Block<Index>| {
-                let members =
-                    block.members().iter().map(|&index| letters.get(index)).collect::<Vec<_>>().join(" ");
-                if block.members().len() > 1 { format!("({members})") } else { members }
+                .filter_map(&mut name)
+                .collect::<Vec<_>>()[..]
+            {
+                [] => None,
+                [single] => Some(single.clone()),
+                members => Some(format!("({})", members.join(" "))),
             };
-            blocks.iter().map(block).collect::<Vec<_>>().join(" ")
+            schedule.blocks(access).iter().filter_map(block).collect::<Vec<_>>().join(" ")
         };
         let layouts = format!(
             "{}, {} -> {}",
@@ -117,7 +141,8 @@ impl Body<'_> {
             layout(&step.operands[1]),
             layout(&step.result)
         );
-        let sizes = list(sizes.iter().map(|index| self.size(index.size)));
+        let sizes =
+            list(axes.iter().map(|axis| product(axis.iter().map(|index| self.size(index.size)).collect())));
         let method = if step.overwrite { "set" } else { "add" };
         let number = self.products;
         let line = format!(
@@ -157,4 +182,9 @@ impl Body<'_> {
 
 pub fn product(factors: Vec<String>) -> String {
     if factors.is_empty() { "T::one()".to_owned() } else { factors.join(" * ") }
+}
+
+/// A coefficient as a factor, unless it is 1.
+pub fn ratio(value: Rational) -> Option<String> {
+    (value != Rational::ONE).then(|| format!("T::ratio({}, {})", value.numer(), value.denom()))
 }

@@ -158,7 +158,7 @@ pub fn canonical_terms(
                 let (symbols, terms) = algebra::flattened(formula, id)?;
                 let mut terms: Vec<String> = terms
                     .iter()
-                    .map(|term| notation::term(&symbols, term, symbols[id].sizes.len()))
+                    .map(|term| notation::term(&symbols, term, symbols[id].sizes.len(), &[]))
                     .collect();
                 terms.sort();
                 found = Some(terms);
@@ -230,8 +230,10 @@ fn explanation(items: &[Item], compiled: &Compiled, request: &Request) -> Explan
     let times = schedules.iter().map(|schedule| schedule.time.at(&sizes));
     let chosen = times.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map(|(at, _)| at);
     let terms = |system: &System, tensor: TensorId| -> Vec<String> {
-        let terms = system.equations.get(&tensor).into_iter().flatten();
-        terms.map(|term| notation::term(&system.symbols, term, system.symbols[tensor].sizes.len())).collect()
+        let (terms, defined) = (system.equations.get(&tensor).into_iter().flatten(), &system.symbols[tensor]);
+        terms
+            .map(|term| notation::term(&system.symbols, term, defined.sizes.len(), &defined.letters))
+            .collect()
     };
     let merged = &reduced.systems[0];
     let others = merged.equations.keys().filter(|tensor| !formula.outputs.contains(tensor));

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{PlanRow, PlanTable};
 use crate::contraction::notation::{self, Letters};
 use crate::contraction::plan::polynomial::Polynomial;
+use crate::contraction::schedule::nest::{Nest, Shape};
 use crate::contraction::schedule::{Kernel, Place, Schedule, Statement, ValueId};
 
 /// The most rows that core puts in a block.
@@ -34,7 +35,7 @@ pub fn table(schedule: &Schedule, sizes: &[f64], chosen: bool) -> PlanTable {
         Statement::Reserve { value, .. } => match schedule[*value].place {
             Place::Buffer(buffer) => hold((!around.is_empty(), buffer), bytes(*value)),
             Place::Output => outputs += bytes(*value),
-            Place::Given | Place::Local => {}
+            Place::Given | Place::Local | Place::Fused => {}
         },
         Statement::Pass(pass) => {
             hold((true, pass.buffer), pass.given.iter().map(|&value| bytes(value)).sum())
@@ -57,8 +58,10 @@ pub fn table(schedule: &Schedule, sizes: &[f64], chosen: bool) -> PlanTable {
                     Kernel::Operator => "callback",
                     Kernel::GroupSum => "group sums",
                     Kernel::Store => "store",
+                    Kernel::Power(_) => "power",
                     Kernel::Product => "gemm",
                     Kernel::Moment { .. } => "moment",
+                    Kernel::Loops(Nest { shape: Shape::Sparse { .. }, .. }) => "sparse loops",
                     Kernel::Loops(nest) if nest.contiguous => "simd loops",
                     Kernel::Loops(_) => "loops",
                 },

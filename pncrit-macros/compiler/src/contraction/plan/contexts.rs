@@ -5,10 +5,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::contraction::algebra::canonical::canonical_term;
+use crate::contraction::algebra::canonical::{Spelling, canonical_term};
 use crate::contraction::algebra::{Factor, Monomial, System};
 use crate::contraction::symbols::{Kind, SizeId, Symbols, TensorId};
-use crate::contraction::symmetry::{Symmetry, permutations};
+use crate::contraction::symmetry::{Sign, Symmetry, permutations};
 
 /// Longer sums, and factors of higher order, are left as they are.
 const MAX_TERMS: usize = 64;
@@ -22,10 +22,10 @@ pub fn joined(system: &System) -> Option<System> {
         system.equations.iter().filter(|(_, terms)| (2..=MAX_TERMS).contains(&terms.len()))
     {
         let order = system.symbols[tensor].sizes.len();
-        let mut contexts: BTreeMap<Vec<Factor>, BTreeMap<usize, Factor>> = BTreeMap::new();
+        let mut contexts: BTreeMap<Vec<Factor>, BTreeMap<usize, (Factor, Sign)>> = BTreeMap::new();
         for (at, term) in terms.iter().enumerate() {
-            for (context, filling) in openings(&mut joined.symbols, &mut holes, term, order) {
-                contexts.entry(context).or_default().entry(at).or_insert(filling);
+            for ((context, sign), filling) in openings(&mut joined.symbols, &mut holes, term, order) {
+                contexts.entry(context).or_default().entry(at).or_insert((filling, sign));
             }
         }
         let (mut rest, mut sums): (BTreeMap<usize, &Monomial>, Vec<Monomial>) =
@@ -37,10 +37,12 @@ pub fn joined(system: &System) -> Option<System> {
             let hole = factors.iter_mut().find(|factor| holes.values().any(|&hole| hole == factor.tensor))?;
             let swaps = |filling: &Factor, a: usize, b: usize| {
                 let slot = |id: usize| filling.indices.iter().position(|index| index.id == id).unwrap_or(0);
-                system.symbols[filling.tensor].symmetry.swaps(slot(a), slot(b))
+                system.symbols[filling.tensor].symmetry.swap_sign(slot(a), slot(b))
             };
             let symmetry = Symmetry::from_classes(hole.indices.len(), |a, b| {
-                group.values().all(|filling| swaps(filling, a, b))
+                [1, -1]
+                    .into_iter()
+                    .find(|&sign| group.values().all(|(filling, _)| swaps(filling, a, b) == Some(sign)))
             });
             hole.tensor = joined.symbols.add(
                 "",
@@ -48,8 +50,8 @@ pub fn joined(system: &System) -> Option<System> {
                 symmetry,
                 Kind::Let { inline: false },
             );
-            let part = |(at, filling): (&usize, &Factor)| Monomial {
-                coefficient: terms[*at].coefficient,
+            let part = |(at, (filling, sign)): (&usize, &(Factor, Sign))| Monomial {
+                coefficient: terms[*at].coefficient * sign,
                 factors: vec![filling.clone()],
             };
             joined.equations.insert(hole.tensor, group.iter().map(part).collect());
@@ -68,7 +70,7 @@ fn openings(
     holes: &mut BTreeMap<Vec<SizeId>, TensorId>,
     term: &Monomial,
     order: usize,
-) -> Vec<(Vec<Factor>, Factor)> {
+) -> Vec<(Spelling, Factor)> {
     let mut openings = Vec::new();
     for (at, factor) in term.factors.iter().enumerate().filter(|_| term.factors.len() > 2) {
         let distinct =

@@ -13,6 +13,8 @@ const LOOP_RATE: f64 = 4.0;
 const FUSED_SUM_RATE: f64 = 2.0;
 /// Reading or writing one entry. This is what makes a wide intermediate lose to a narrow one.
 const TRAFFIC_RATE: f64 = 5.0;
+/// Finding the place of an entry of a sparse tensor, in loops that are not vectorised.
+const ENTRY_RATE: f64 = 20.0;
 /// Starting a step at all.
 const STEP: f64 = 400.0;
 
@@ -33,6 +35,8 @@ pub fn set_of(indices: &[Index]) -> Set {
 pub struct Footprint {
     pub indices: Set,
     groups: Vec<Set>,
+    /// The index that it gives the value of, if it is the positions of a sparse tensor.
+    picked: Set,
 }
 
 impl Footprint {
@@ -46,7 +50,8 @@ impl Footprint {
                 indices |= part;
             }
         }
-        Self { indices, groups }
+        let picked = factor.indices.last().filter(|_| symbols.is_positions(factor.tensor));
+        Self { indices, groups, picked: picked.map_or(0, |index| 1 << index.id) }
     }
 }
 
@@ -78,6 +83,9 @@ impl Indices {
     /// The work of `result = product of operands`.
     pub fn work(&self, result: &Footprint, operands: &[&Footprint]) -> Work {
         let summed = operands.iter().fold(0, |all, operand| all | operand.indices) & !result.indices;
+        if operands.iter().any(|operand| operand.picked != 0) {
+            return self.sparse_work(result, operands);
+        }
         // A sum runs over the canonical part of those indices in which every operand is symmetric.
         let mut classes = vec![summed];
         for &group in operands.iter().flat_map(|operand| &operand.groups) {
@@ -105,6 +113,21 @@ impl Indices {
             parts.push((TRAFFIC_RATE, self.extent(split)));
         }
         Work(parts)
+    }
+
+    fn sparse_work(&self, result: &Footprint, operands: &[&Footprint]) -> Work {
+        let (mut all, mut listed, mut picked) = (result.indices, 0, 0);
+        for operand in operands {
+            all |= operand.indices;
+            listed |= if operand.picked == 0 { 0 } else { operand.indices };
+            picked |= operand.picked;
+        }
+        let looped = |indices: Set| self.extent(members(indices & !picked).map(|id| 1 << id));
+        Work(vec![
+            (ENTRY_RATE, looped(listed)),
+            (LOOP_RATE, looped(all)),
+            (TRAFFIC_RATE, self.extent(result.groups.iter().copied())),
+        ])
     }
 
     fn is_product(&self, result: Set, summed: Set, operands: &[&Footprint]) -> bool {

@@ -8,13 +8,16 @@ use num_traits::CheckedMul;
 use super::cost::Work;
 use crate::contraction::algebra::{Factor, Index, Monomial, System};
 use crate::contraction::symbols::{Kind, Symbols, TensorId};
-use crate::contraction::symmetry::Symmetry;
+use crate::contraction::symmetry::{Sign, Symmetry};
 
 /// The most common factors that one plan tries.
 const ATTEMPTS: usize = 300;
 
 /// A factor that terms may share, and the indices of what it multiplies.
 type Common = (Factor, Vec<Index>);
+
+/// The position of a term, what it multiplies the common factor by, and the sign of lining the two up.
+type Partner = (usize, Factor, Sign);
 
 /// Equations, each with its time.
 #[derive(Clone)]
@@ -105,8 +108,8 @@ impl Factoring<'_> {
 
     /// For each operand of a two-factor term and the indices of its partner: the terms that have
     /// it, by position, with their partners.
-    fn common_factors(&self, terms: &[Monomial], order: usize) -> BTreeMap<Common, Vec<(usize, Factor)>> {
-        let mut groups: BTreeMap<_, Vec<(usize, Factor)>> = BTreeMap::new();
+    fn common_factors(&self, terms: &[Monomial], order: usize) -> BTreeMap<Common, Vec<Partner>> {
+        let mut groups: BTreeMap<_, Vec<Partner>> = BTreeMap::new();
         for (at, term) in terms.iter().enumerate() {
             let [a, b] = &term.factors[..] else { continue };
             let slots: Vec<Index> = term.indices().into_iter().take(order).collect();
@@ -114,7 +117,7 @@ impl Factoring<'_> {
                 // Numbering the summed indices by the partner's slots lines the partners up.
                 let mut lined_up =
                     Monomial::of(vec![partner.clone(), common.clone()]).with_slots(&slots).factors;
-                self.symbols[common.tensor].symmetry.normalise(&mut lined_up[1].indices);
+                let sign = self.symbols[common.tensor].symmetry.normalise(&mut lined_up[1].indices);
                 lined_up.reverse();
                 let [common, partner]: [Factor; 2] =
                     Monomial::of(lined_up).with_slots(&slots).factors.try_into().expect("two factors");
@@ -122,21 +125,15 @@ impl Factoring<'_> {
                 indices.sort_unstable();
                 indices.dedup();
                 let group = groups.entry((common, indices)).or_default();
-                if group.last().is_none_or(|&(last, _)| last != at) {
-                    group.push((at, partner));
+                if group.last().is_none_or(|&(last, ..)| last != at) {
+                    group.push((at, partner, sign));
                 }
             }
         }
         groups
     }
 
-    fn pull_out(
-        &mut self,
-        plan: &mut Timed,
-        sum: TensorId,
-        (common, indices): &Common,
-        group: &[(usize, Factor)],
-    ) {
+    fn pull_out(&mut self, plan: &mut Timed, sum: TensorId, (common, indices): &Common, group: &[Partner]) {
         let swaps = |partner: &Factor, a: Index, b: Index| {
             let mut swapped = partner
                 .rename(|index| {
@@ -150,12 +147,15 @@ impl Factoring<'_> {
                 })
                 .indices;
             let mut original = partner.indices.clone();
-            self.symbols[partner.tensor].symmetry.normalise(&mut swapped);
-            self.symbols[partner.tensor].symmetry.normalise(&mut original);
-            swapped == original
+            let symmetry = &self.symbols[partner.tensor].symmetry;
+            let sign = symmetry.normalise(&mut swapped) * symmetry.normalise(&mut original);
+            (swapped == original).then_some(sign)
         };
         let symmetry = Symmetry::from_classes(indices.len(), |a, b| {
-            group.iter().all(|(_, partner)| swaps(partner, indices[a], indices[b]))
+            let all_have = |&sign: &Sign| {
+                group.iter().all(|(_, partner, _)| swaps(partner, indices[a], indices[b]) == Some(sign))
+            };
+            [1, -1].into_iter().find(all_have)
         });
         let bracket = self.symbols.add(
             "",
@@ -164,12 +164,12 @@ impl Factoring<'_> {
             Kind::Intermediate,
         );
         let mut terms = plan.0[&sum].0.clone();
-        let inside = |(at, partner): &(usize, Factor)| {
-            Monomial { coefficient: terms[*at].coefficient, factors: vec![partner.clone()] }
+        let inside = |(at, partner, sign): &Partner| {
+            Monomial { coefficient: terms[*at].coefficient * sign, factors: vec![partner.clone()] }
                 .with_slots(indices)
         };
         self.set(plan, bracket, group.iter().map(inside).collect());
-        group.iter().rev().for_each(|(at, _)| drop(terms.remove(*at)));
+        group.iter().rev().for_each(|(at, ..)| drop(terms.remove(*at)));
         terms.push(Monomial::of(vec![common.clone(), Factor { tensor: bracket, indices: indices.clone() }]));
         self.set(plan, sum, terms);
         self.improve(plan, bracket);

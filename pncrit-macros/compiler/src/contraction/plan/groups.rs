@@ -51,6 +51,7 @@ pub fn extract(system: &mut System) -> BTreeMap<TensorId, Vec<Monomial>> {
                     sum
                 });
                 term.factors.push(Factor { tensor: sum, indices });
+                term.coefficient *= form.sign;
             }
         }
     }

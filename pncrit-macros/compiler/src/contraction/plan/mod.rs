@@ -7,7 +7,9 @@ mod groups;
 mod network;
 mod operators;
 pub mod polynomial;
+mod powers;
 mod search;
+mod sparse;
 mod subsets;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -29,6 +31,7 @@ const MAX_PLANS: usize = 4;
 const MAX_VARIED: usize = 6;
 
 /// A system in which every term is one step.
+#[derive(Clone)]
 pub struct Plan {
     pub system: System,
     /// The estimated time, by which a plan is picked at run time.
@@ -71,8 +74,9 @@ pub fn typical_size(symbols: &Symbols, size: SizeId) -> f64 {
 /// below or above the others.
 fn probes(system: &System) -> Vec<Vec<f64>> {
     let symbols = &system.symbols;
-    let terms = system.equations.values().flatten();
-    let used: BTreeSet<SizeId> = terms.flat_map(Monomial::indices).map(|index| index.size).collect();
+    let factors = system.equations.values().flatten().flat_map(|term| &term.factors);
+    let tensors = factors.flat_map(|factor| symbols.parts(factor.tensor).chain([factor.tensor]));
+    let used: BTreeSet<SizeId> = tensors.flat_map(|tensor| symbols[tensor].sizes.clone()).collect();
     let is_open = |size: &SizeId| {
         matches!(symbols[*size].kind, SizeKind::Runtime { typical: None } | SizeKind::Constant)
     };
@@ -99,7 +103,7 @@ fn probes(system: &System) -> Vec<Vec<f64>> {
 struct Planner {
     /// With each term replaced by the intermediate for its whole product.
     system: System,
-    /// The equations that are one step as they stand: callbacks, and sums within groups.
+    /// The equations that are one step as they stand: powers, callbacks, and sums within groups.
     fixed: BTreeMap<TensorId, Vec<Monomial>>,
     networks: Vec<Network>,
 }
@@ -107,14 +111,20 @@ struct Planner {
 impl Planner {
     fn new(system: &System, sizes: &[f64]) -> Result<Self, TensorId> {
         let mut system = system.clone();
-        let mut fixed = operators::extract(&mut system)?;
+        let mut fixed = powers::extract(&mut system);
+        fixed.extend(operators::extract(&mut system)?);
         fixed.extend(groups::extract(&mut system));
+        sparse::list_entries(&mut system);
         let (mut networks, mut known) = (Vec::new(), Intermediates::new());
         for (&tensor, terms) in &mut system.equations {
             let order = system.symbols[tensor].sizes.len();
             for term in terms.iter_mut().filter(|term| !term.factors.is_empty()) {
                 let network = Network::new(&mut system.symbols, &mut known, term, order, sizes);
-                term.factors = vec![network.nodes.last().expect("a term has factors").factor.clone()];
+                let whole = network.nodes.last().expect("a term has factors");
+                *term = Monomial {
+                    coefficient: term.coefficient * whole.sign,
+                    factors: vec![whole.factor.clone()],
+                };
                 networks.push(network);
             }
         }

@@ -7,6 +7,7 @@ use super::subsets::Graph;
 use crate::contraction::algebra::canonical::{Role, canonical};
 use crate::contraction::algebra::{Factor, Index, Monomial};
 use crate::contraction::symbols::{Kind, Symbols, TensorId};
+use crate::contraction::symmetry::Sign;
 
 /// The intermediate tensor for each canonical product and its number of free indices.
 pub type Intermediates = HashMap<(Vec<Factor>, usize), TensorId>;
@@ -19,6 +20,8 @@ pub struct Network {
 pub struct Node {
     /// The product of some factors, in the term's own indices.
     pub factor: Factor,
+    /// That product over `factor`.
+    pub sign: Sign,
     /// Empty for a factor of the term itself.
     pub moves: Vec<Move>,
 }
@@ -39,9 +42,14 @@ impl Network {
     ) -> Self {
         let indices = Indices::of(symbols, term);
         let factors = term.factors.iter().map(|factor| set_of(&factor.indices)).collect();
-        let graph = Graph { factors, slots: (1 << order) - 1, indices: &indices, sizes };
-        let mut nodes: Vec<Node> =
-            term.factors.iter().map(|factor| Node { factor: factor.clone(), moves: vec![] }).collect();
+        let is_positions = |&at: &usize| symbols.is_positions(term.factors[at].tensor);
+        let positions = (0..term.factors.len()).filter(is_positions).fold(0, |set, at| set | 1 << at);
+        let graph = Graph { factors, positions, slots: (1 << order) - 1, indices: &indices, sizes };
+        let mut nodes: Vec<Node> = term
+            .factors
+            .iter()
+            .map(|factor| Node { factor: factor.clone(), sign: 1, moves: vec![] })
+            .collect();
         let mut footprints: Vec<Footprint> =
             term.factors.iter().map(|factor| Footprint::of(symbols, factor)).collect();
         let mut formed: Vec<Set> = Vec::new();
@@ -70,7 +78,7 @@ impl Network {
                 ways.push(vec![first]);
             }
             let factors: Vec<Factor> = members(set).map(|at| term.factors[at].clone()).collect();
-            let factor = intermediate(symbols, known, &factors, free);
+            let (factor, sign) = intermediate(symbols, known, &factors, free);
             let result = Footprint::of(symbols, &factor);
             let cost = |parts: Vec<usize>| {
                 let operands: Vec<&Footprint> = parts.iter().map(|&part| &footprints[part]).collect();
@@ -79,20 +87,21 @@ impl Network {
             let moves = ways.into_iter().map(cost).collect();
             positions.insert(set, nodes.len());
             formed.push(set);
-            nodes.push(Node { factor, moves });
+            nodes.push(Node { factor, sign, moves });
             footprints.push(result);
         }
         Self { nodes }
     }
 }
 
-/// The tensor that holds the product of `factors`, with the indices in `free` left open.
-pub fn intermediate(
+/// The tensor that holds the product of `factors`, with the indices in `free` left open, and the sign
+/// that it lacks.
+fn intermediate(
     symbols: &mut Symbols,
     known: &mut Intermediates,
     factors: &[Factor],
     free: Set,
-) -> Factor {
+) -> (Factor, Sign) {
     let order = free.count_ones() as usize;
     let role = |index: Index| if free >> index.id & 1 == 1 { Role::Free } else { Role::Summed };
     let form = canonical(symbols, factors, role);
@@ -101,5 +110,5 @@ pub fn intermediate(
         let symmetry = form.symmetry(symbols, order);
         symbols.add("", indices.iter().map(|index| index.size).collect(), symmetry, Kind::Intermediate)
     });
-    Factor { tensor, indices }
+    (Factor { tensor, indices }, form.sign)
 }

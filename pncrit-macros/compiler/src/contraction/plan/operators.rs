@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::cost::{Indices, Set, members, set_of};
 use super::subsets::Graph;
-use crate::contraction::algebra::canonical::canonical_term;
+use crate::contraction::algebra::canonical::{Spelling, canonical_term};
 use crate::contraction::algebra::{Factor, Index, Monomial, System};
 use crate::contraction::symbols::{Kind, Symbols, TensorId};
 use crate::contraction::symmetry::Symmetry;
@@ -37,7 +37,7 @@ pub fn extract(system: &mut System) -> Result<Calls, TensorId> {
 
 struct Splitter<'a> {
     symbols: &'a mut Symbols,
-    known: HashMap<(Vec<Factor>, usize), TensorId>,
+    known: HashMap<(Spelling, usize), TensorId>,
     matrices: Vec<(TensorId, Vec<Monomial>)>,
     calls: Calls,
 }
@@ -59,7 +59,8 @@ impl Splitter<'_> {
         }
         let (indices, hub) = (Indices::of(self.symbols, term), set_of(&operator.indices));
         let factors: Vec<Set> = term.factors.iter().map(|factor| set_of(&factor.indices)).collect();
-        let graph = Graph { factors, slots: hub | ((1 << order) - 1), indices: &indices, sizes: &[] };
+        let graph =
+            Graph { factors, positions: 0, slots: hub | ((1 << order) - 1), indices: &indices, sizes: &[] };
         let (mut parts, others): (Vec<Set>, Vec<Set>) =
             graph.components(graph.whole(), 0).into_iter().partition(|&part| graph.free(part) & hub != 0);
         // Two vectors make a matrix.

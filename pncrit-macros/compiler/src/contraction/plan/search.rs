@@ -98,8 +98,9 @@ impl Search<'_> {
         } else if let Some(way) = node.moves.get(choice) {
             way.parts.iter().for_each(|&part| self.acquire(term, part, best));
             let product = Monomial::of(way.parts.iter().map(|&part| nodes[part].factor.clone()).collect());
+            let sign = way.parts.iter().fold(node.sign, |sign, &part| sign * nodes[part].sign);
             let recipe = Recipe {
-                term: product.with_slots(&node.factor.indices),
+                term: product.with_slots(&node.factor.indices).signed(sign),
                 time: self.times[term][at][choice],
                 users: 1,
             };

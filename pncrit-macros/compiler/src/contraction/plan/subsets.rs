@@ -21,6 +21,8 @@ pub struct Graph<'a> {
     /// The indices of each factor.
     pub factors: Vec<Set>,
     pub slots: Set,
+    /// The factors that are positions of sparse tensors.
+    pub positions: Set,
     pub indices: &'a Indices,
     /// The sizes at which the greedy path is chosen.
     pub sizes: &'a [f64],
@@ -59,7 +61,7 @@ impl Graph<'_> {
     }
 
     /// Ways to form `set` in one fused step of three or more operands: around a tensor that has all
-    /// their indices, or around a row index.
+    /// their indices, around a row index, or in loops over the entries of sparse tensors.
     pub fn stars(&self, set: Set) -> Vec<Vec<Set>> {
         let mut stars = vec![self.components(set, 0)];
         for at in members(set).filter(|&at| self.factors[at] != 0) {
@@ -74,6 +76,13 @@ impl Graph<'_> {
         for hub in members(rows).map(|row| 1 << row).chain((rows.count_ones() > 1).then_some(rows)) {
             stars.push(self.components(set, hub));
             stars.push(self.with_weights_joined(set, hub));
+        }
+        if set & self.positions != 0 {
+            let singles = |set: Set| members(set).map(|at| 1 << at);
+            stars.push(singles(set).collect());
+            stars.push(
+                singles(set & self.positions).chain(self.components(set & !self.positions, 0)).collect(),
+            );
         }
         stars.retain(|parts| parts.len() > 2);
         stars

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::{Place, Statement, Value, ValueId};
+use super::{Fused, Place, Statement, Value, ValueId};
 
 /// Numbers the buffers of a body, and returns how many it needs.
-pub fn assign(body: &mut [Statement], values: &mut [Value]) -> usize {
+pub fn assign(body: &mut [Statement], values: &mut [Value], fused: &BTreeMap<ValueId, Fused>) -> usize {
     let mut busy = Vec::new();
-    walk(body, values, &mut busy, false);
+    walk(body, values, fused, &mut busy, false);
     busy.len()
 }
 
@@ -20,12 +20,26 @@ fn take(busy: &mut Vec<bool>) -> usize {
     free
 }
 
-fn walk(body: &mut [Statement], values: &mut [Value], busy: &mut Vec<bool>, in_pass: bool) {
+fn walk(
+    body: &mut [Statement],
+    values: &mut [Value],
+    fused: &BTreeMap<ValueId, Fused>,
+    busy: &mut Vec<bool>,
+    in_pass: bool,
+) {
     let mut last_use: BTreeMap<ValueId, usize> = BTreeMap::new();
     for (at, statement) in body.iter().enumerate() {
         statement.visit(&[], &mut |inner, _| match inner {
-            Statement::Step(step) => last_use
-                .extend(step.reads().into_iter().chain([&step.result]).map(|access| (access.value, at))),
+            Statement::Step(step) => {
+                let reads = step.reads();
+                let within =
+                    reads.iter().filter_map(|access| fused.get(&access.value)).flat_map(|fused| &fused.terms);
+                let all = within
+                    .flat_map(|(_, operands)| operands)
+                    .chain(reads.iter().copied())
+                    .chain([&step.result]);
+                last_use.extend(all.map(|access| (access.value, at)));
+            }
             Statement::Reserve { value, .. } => drop(last_use.insert(*value, at)),
             Statement::Pass(_) => {}
         });
@@ -44,7 +58,7 @@ fn walk(body: &mut [Statement], values: &mut [Value], busy: &mut Vec<bool>, in_p
                 let mut own = Vec::new();
                 let inner = if in_pass { &mut *busy } else { &mut own };
                 pass.buffer = take(inner);
-                walk(&mut pass.body, values, inner, true);
+                walk(&mut pass.body, values, fused, inner, true);
                 inner[pass.buffer] = false;
                 pass.buffers = own.len();
             }

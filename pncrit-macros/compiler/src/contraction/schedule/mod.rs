@@ -7,6 +7,7 @@ pub mod nest;
 mod passes;
 mod tiled;
 
+use std::collections::BTreeMap;
 use std::ops;
 
 use super::algebra::{Index, Rational};
@@ -34,6 +35,8 @@ pub enum Place {
     Output,
     /// A local variable: a scalar, or an array of a small fixed size.
     Local,
+    /// Nowhere: an entry is computed where it is read.
+    Fused,
     Buffer(usize),
 }
 
@@ -70,6 +73,8 @@ pub enum Kernel {
     /// Copies a packed symmetric matrix into both triangles.
     Unpack,
     Operator,
+    /// Raises each entry of the first operand. Any others are the ones of its rows.
+    Power(Rational),
     /// Adds each row of a block to its group.
     GroupSum,
     /// Copies a block of rows to an output.
@@ -108,14 +113,29 @@ pub struct Schedule {
     pub buffers: usize,
     pub outputs: Vec<ValueId>,
     pub time: Polynomial,
+    pub fused: BTreeMap<ValueId, Fused>,
 }
 
-pub fn schedule(plan: Plan, inputs: &[TensorId]) -> Schedule {
+/// A sum of products, to a power. The indices are the slots of the value that it stands for.
+pub struct Fused {
+    pub terms: Vec<(Rational, Vec<Access>)>,
+    pub exponent: Rational,
+}
+
+/// Where a schedule keeps its intermediates and its kernels' tables.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Home {
+    Workspace,
+    /// Nothing outlives a call, so plain loops beat the kernels up to larger sizes.
+    Stack,
+}
+
+pub fn schedule(plan: Plan, inputs: &[TensorId], home: Home) -> Schedule {
     let Plan { mut system, time } = plan;
     passes::separate_means(&mut system);
     let scopes = passes::place(&system);
-    let mut schedule = lower::lower(system, &scopes, inputs, time);
-    schedule.buffers = buffers::assign(&mut schedule.body, &mut schedule.values);
+    let mut schedule = lower::lower(system, &scopes, inputs, time, home);
+    schedule.buffers = buffers::assign(&mut schedule.body, &mut schedule.values, &schedule.fused);
     schedule
 }
 
@@ -124,6 +144,13 @@ impl ops::Index<ValueId> for Schedule {
 
     fn index(&self, id: ValueId) -> &Value {
         &self.values[id.0]
+    }
+}
+
+impl Access {
+    /// An operand of a fused value, where that value is read as `outer`.
+    pub fn within(&self, outer: &Self) -> Self {
+        Self { value: self.value, indices: self.indices.iter().map(|slot| outer.indices[slot.id]).collect() }
     }
 }
 
@@ -162,6 +189,20 @@ impl Schedule {
         self[access.value].layout.iter().map(|block| block.map(|slot| access.indices[slot])).collect()
     }
 
+    /// The same, without the blocks.
+    pub fn stored_indices(&self, access: &Access) -> Vec<Index> {
+        self.blocks(access).iter().flat_map(|block| block.members().to_vec()).collect()
+    }
+
+    /// The indices of each antisymmetric group that an access's value packs, in the order of storage.
+    pub fn signed_groups(&self, access: &Access) -> Vec<Vec<Index>> {
+        let (value, symmetry) = (&self[access.value], &self.symbols[self[access.value].tensor].symmetry);
+        let groups = value.layout.iter().flat_map(Block::groups);
+        let signed =
+            groups.filter(|slots| slots.len() > 1 && symmetry.swap_sign(slots[0], slots[1]) == Some(-1));
+        signed.map(|slots| slots.iter().map(|&slot| access.indices[slot]).collect()).collect()
+    }
+
     /// The entries of a value, as a factor and an extent.
     pub fn entries(&self, value: ValueId) -> (f64, Extent) {
         extent(self[value].layout.iter().map(|block| block.map(|slot| self.sizes(value)[slot])))
@@ -176,7 +217,7 @@ impl Schedule {
             Kernel::Constant | Kernel::Unpack | Kernel::Operator | Kernel::Store => {
                 return (0.0, Extent::default());
             }
-            Kernel::GroupSum => return self.entries(step.operands[0].value),
+            Kernel::GroupSum | Kernel::Power(_) => return self.entries(step.operands[0].value),
             Kernel::Invert => {
                 let indices = &step.result.indices;
                 return (

@@ -6,9 +6,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{Access, Schedule, ValueId};
+use super::{Access, Place, Schedule, ValueId};
 use crate::contraction::algebra::Index;
-use crate::contraction::symmetry::{Block, permutations};
+use crate::contraction::symmetry::{Block, Sign, permutations};
 
 /// The most permutations that a loop body spells out.
 const MAX_ORBIT: usize = 48;
@@ -16,10 +16,23 @@ const MAX_ORBIT: usize = 48;
 pub struct Nest {
     /// Outermost first. The blocks of the result are among them.
     pub walk: Vec<Block<Index>>,
-    /// The distinct products in the body, each with the number of permutations that give it.
+    /// The distinct products in the body, each with the signed number of permutations that give it.
     pub terms: Vec<(i64, Vec<Access>)>,
     /// Whether the innermost index moves by one entry in all that has it.
     pub contiguous: bool,
+    pub shape: Shape,
+}
+
+/// How the loops meet the result.
+#[derive(Clone)]
+pub enum Shape {
+    /// They walk its blocks.
+    Gather,
+    /// They walk an operand's blocks, and each term adds to its operand that is one of these values.
+    Scatter(Vec<ValueId>),
+    /// They walk entries of sparse tensors. Each of the `picks` gives its last index a value, and tuples
+    /// that the `guarded` blocks of the result do not store are skipped.
+    Sparse { picks: Vec<Access>, guarded: Vec<Block<Index>> },
 }
 
 impl Nest {
@@ -63,6 +76,36 @@ impl Nest {
         nest
     }
 
+    /// The nest of a step that has positions of sparse tensors among its operands.
+    pub fn sparse(schedule: &Schedule, result: &Access, operands: &[Access]) -> Self {
+        let (picks, others): (Vec<Access>, Vec<Access>) = operands
+            .iter()
+            .cloned()
+            .partition(|access| schedule.symbols.is_positions(schedule[access.value].tensor));
+        let mut looped: Vec<Index> = Vec::new();
+        let stored = picks.iter().chain([result]).chain(&others).flat_map(|access| schedule.blocks(access));
+        for index in stored.flat_map(|block| block.members().to_vec()) {
+            let is_picked = picks.iter().any(|pick| pick.indices.last() == Some(&index));
+            looped.extend((!is_picked && !looped.contains(&index)).then_some(index));
+        }
+        looped.sort_by_key(|index| !schedule.symbols.counts_rows(index.size));
+        let mut guarded = schedule.blocks(result);
+        guarded.retain(|block| block.members().len() > 1);
+        let is_free = |inner: &Index| {
+            picks.iter().all(|pick| !pick.indices.contains(inner))
+                && guarded.iter().all(|block| !block.members().contains(inner))
+        };
+        let mut nest = Self {
+            contiguous: looped.last().is_some_and(is_free),
+            walk: looped.into_iter().map(|index| Block::Group(vec![index])).collect(),
+            terms: vec![normalised(schedule, &others)],
+            shape: Shape::Sparse { picks, guarded },
+        };
+        nest.contiguous &=
+            nest.terms[0].1.iter().chain([result]).all(|access| nest.is_line(schedule, access));
+        nest
+    }
+
     /// The nest that walks `first`, and then the blocks of the operands.
     fn walking(
         schedule: &Schedule,
@@ -74,13 +117,16 @@ impl Nest {
     ) -> Self {
         let mut nest = Self {
             walk: schedule.blocks(result),
-            terms: vec![(1, normalised(schedule, operands))],
+            terms: vec![normalised(schedule, operands)],
             contiguous: false,
+            shape: Shape::Gather,
         };
         // The operand with the most to read sets the order; of equals, the most symmetric.
         let mut by_size: Vec<&Access> = operands.iter().collect();
-        by_size
-            .sort_by_key(|access| (usize::MAX - access.indices.len(), schedule[access.value].layout.len()));
+        by_size.sort_by_key(|access| {
+            let value = &schedule[access.value];
+            (value.place == Place::Fused, usize::MAX - access.indices.len(), value.layout.len())
+        });
         let stored: Vec<Block<Index>> = by_size.iter().flat_map(|access| schedule.blocks(access)).collect();
         for block in first.iter().chain(&stored) {
             let mut open: Vec<Index> = Vec::new();
@@ -156,7 +202,7 @@ impl Nest {
                 let fixed_by_swap = |at: usize| {
                     let mut image = members.to_vec();
                     image.swap(at - 1, at);
-                    self.terms.iter().all(|(_, operands)| under(&image, operands) == *operands)
+                    self.terms.iter().all(|(_, operands)| under(&image, operands) == (1, operands.clone()))
                 };
                 let count: usize = (1..=members.len().min(12)).product();
                 if members.len() <= 12 && (1..members.len()).all(fixed_by_swap) {
@@ -175,9 +221,13 @@ impl Nest {
         };
         let mut terms: BTreeMap<Vec<Access>, i64> = BTreeMap::new();
         for (times, operands) in &self.terms {
-            images.iter().for_each(|image| *terms.entry(under(image, operands)).or_default() += times);
+            for (sign, operands) in images.iter().map(|image| under(image, operands)) {
+                *terms.entry(operands).or_default() += sign * times;
+            }
         }
-        (terms.len() <= MAX_ORBIT)
+        terms.retain(|_, times| *times != 0);
+        (1..=MAX_ORBIT)
+            .contains(&terms.len())
             .then(|| terms.into_iter().map(|(operands, times)| (times, operands)).collect())
     }
 
@@ -189,7 +239,8 @@ impl Nest {
                 .iter_mut()
                 .filter(|access| access.value == matrix)
                 .for_each(|access| access.indices.reverse());
-            self.terms.contains(&(*times, normalised(schedule, &operands)))
+            let (sign, operands) = normalised(schedule, &operands);
+            self.terms.contains(&(sign * times, operands))
         })
     }
 
@@ -199,8 +250,9 @@ impl Nest {
 
     /// Whether the loops keep `a` at or above `b`.
     pub fn at_least(&self, a: Index, b: Index) -> bool {
+        let guarded = if let Shape::Sparse { guarded, .. } = &self.shape { &guarded[..] } else { &[] };
         a == b
-            || self.walk.iter().any(|block| match *block {
+            || self.walk.iter().chain(guarded).any(|block| match *block {
                 Block::Group(ref group) => {
                     group.iter().skip_while(|&&index| index != a).any(|&index| index == b)
                 }
@@ -208,6 +260,11 @@ impl Nest {
                     (a, b) == (i, k) || symmetric && [(i, j), (k, l), (i, l)].contains(&(a, b))
                 }
             })
+    }
+
+    /// Whether the loops fix the order of these indices.
+    pub fn orders(&self, group: &[Index]) -> bool {
+        group.iter().all(|&a| group.iter().all(|&b| self.at_least(a, b) || self.at_least(b, a)))
     }
 
     /// The walked exchange that a stored block is, up to the block's own symmetry.
@@ -224,6 +281,11 @@ impl Nest {
     /// Whether an access stays put, or moves by one entry, as the innermost index moves.
     pub fn is_line(&self, schedule: &Schedule, access: &Access) -> bool {
         let Some(inner) = self.innermost() else { return false };
+        let keeps_sign =
+            schedule.signed_groups(access).iter().all(|group| !group.contains(&inner) || self.orders(group));
+        if !keeps_sign || schedule[access.value].place == Place::Fused {
+            return false;
+        }
         match (access.indices.iter().filter(|&&index| index == inner).count(), schedule.blocks(access).last())
         {
             (0, _) => true,
@@ -236,12 +298,12 @@ impl Nest {
     }
 }
 
-/// One spelling for operands that differ only in order and by their symmetry.
-fn normalised(schedule: &Schedule, operands: &[Access]) -> Vec<Access> {
-    let mut operands = operands.to_vec();
+/// One spelling for operands that differ only in order and by their symmetry, and its sign.
+fn normalised(schedule: &Schedule, operands: &[Access]) -> (Sign, Vec<Access>) {
+    let (mut operands, mut sign) = (operands.to_vec(), 1);
     for access in &mut operands {
-        schedule.symbols[schedule[access.value].tensor].symmetry.normalise(&mut access.indices);
+        sign *= schedule.symbols[schedule[access.value].tensor].symmetry.normalise(&mut access.indices);
     }
     operands.sort();
-    operands
+    (sign, operands)
 }

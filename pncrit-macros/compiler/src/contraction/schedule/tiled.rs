@@ -105,7 +105,8 @@ pub fn moment(
     let (mut ordered, mut vectors): (Vec<Access>, Vec<Access>) =
         operands.iter().cloned().partition(|operand| operand.indices == [row]);
     let count = vectors.len();
-    if ordered.len() > 1 || !(2..=3).contains(&count) {
+    let is_signed = vectors.iter().any(|vector| !schedule.signed_groups(vector).is_empty());
+    if is_signed || ordered.len() > 1 || !(2..=3).contains(&count) {
         return None;
     }
     let mut take = |wanted: &dyn Fn(&[Block<Index>]) -> bool| {

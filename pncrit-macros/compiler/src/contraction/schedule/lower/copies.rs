@@ -59,6 +59,40 @@ impl Lowering<'_> {
         copy
     }
 
+    /// A copy in which only the groups that `stays` accepts are packed.
+    pub(super) fn spread(&mut self, access: &Access, stays: impl Fn(&[Index]) -> bool) -> Access {
+        let (original, symmetry) =
+            (access.value, self.schedule.symbols[self.schedule[access.value].tensor].symmetry.clone());
+        let mut groups: Vec<Vec<usize>> = Vec::new();
+        for slots in self.schedule[original].layout.iter().flat_map(Block::groups) {
+            let indices: Vec<Index> = slots.iter().map(|&slot| access.indices[slot]).collect();
+            groups.extend(slots.chunks(if stays(&indices) { slots.len() } else { 1 }).map(<[usize]>::to_vec));
+        }
+        if let Some(&value) = self.spread.get(&(original, groups.clone())) {
+            return Access { value, indices: access.indices.clone() };
+        }
+        let copy = self.temporary(self.schedule.sizes(original).to_vec());
+        let (tensor, order) = (self.schedule[copy].tensor, access.indices.len());
+        let together = |a, b| groups.iter().any(|group| group.contains(&a) && group.contains(&b));
+        self.schedule.symbols[tensor].symmetry =
+            Symmetry::from_classes(order, |a, b| symmetry.swap_sign(a, b).filter(|_| together(a, b)));
+        self.schedule.values[copy.0].layout = groups.iter().cloned().map(Block::Group).collect();
+        let mut nest = Nest::new(&self.schedule, &self.head(copy), &[self.head(original)], None, |_| false);
+        (nest.contiguous, nest.walk) = (false, self.schedule.blocks(&self.head(copy)));
+        // A copy of a block of rows lasts only as long as the block, so it is not shared.
+        let has_rows = self.schedule.symbols.has_rows(tensor);
+        self.fill(
+            if has_rows { self.bodies.len() - 1 } else { 0 },
+            copy,
+            Kernel::Loops(nest),
+            Some(original),
+        );
+        if !has_rows {
+            self.spread.insert((original, groups), copy);
+        }
+        Access { value: copy, indices: access.indices.clone() }
+    }
+
     pub(super) fn is_matrix(&self, access: &Access) -> bool {
         matches!(access.indices[..], [a, b] if a != b)
             && !self.schedule.symbols.has_rows(self.schedule[access.value].tensor)
@@ -85,7 +119,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn symmetric_part(&mut self, matrix: ValueId) -> ValueId {
+    pub(super) fn symmetric_part(&mut self, matrix: ValueId) -> ValueId {
         if let Some(&part) = self.symmetric_parts.get(&matrix) {
             return part;
         }

@@ -5,9 +5,9 @@ use crate::contraction::algebra::{Index, Monomial};
 use crate::contraction::plan::typical_size;
 use crate::contraction::schedule::nest::Nest;
 use crate::contraction::schedule::tiled::{Product, moment};
-use crate::contraction::schedule::{Access, Kernel, Step, ValueId};
+use crate::contraction::schedule::{Access, Kernel, Place, Step, ValueId};
 use crate::contraction::symbols::Kind;
-use crate::contraction::symmetry::Block;
+use crate::contraction::symmetry::{Block, Sign, parity};
 
 /// Fewer columns than this leave a SIMD register mostly empty.
 const NARROW: f64 = 4.0;
@@ -28,11 +28,22 @@ impl Lowering<'_> {
         if term.factors.iter().any(|factor| symbols[factor.tensor].kind == Kind::Operator) {
             return;
         }
+        let small = self.is_small(term.indices().iter().map(|index| index.size));
+        let fused = self.prepare_operands(step, term, small);
+        let symbols = &self.schedule.symbols;
         let is_row = |index: &Index| symbols.counts_rows(index.size);
         let result_row =
             self.schedule.blocks(&step.result).last().map(|block| block.members()[0]).filter(is_row);
         let row = result_row.or(term.indices().into_iter().find(is_row));
-        let small = self.is_small(term.indices().iter().map(|index| index.size));
+        // A small step, and one that computes an operand as it goes, is plain loops.
+        let small = small || fused;
+        if term.factors.iter().any(|factor| symbols.is_positions(factor.tensor)) {
+            step.kernel = Kernel::Loops(Nest::sparse(&self.schedule, &step.result, &step.operands));
+            return;
+        }
+        if row.is_none() && !small && (self.try_square(step, freedom) || self.try_scatter(step, term)) {
+            return;
+        }
         if row == result_row && !small && self.try_product(step, row, freedom, false) {
             return;
         }
@@ -78,6 +89,71 @@ impl Lowering<'_> {
             }
         }
         step.kernel = Kernel::Loops(Nest { terms, ..nest });
+    }
+
+    /// Stores a fused operand whose entries would be computed more than once, and unpacks antisymmetric
+    /// matrices. Returns whether a fused operand is left.
+    fn prepare_operands(&mut self, step: &mut Step, term: &Monomial, small: bool) -> bool {
+        let (indices, mut fused, several) = (term.indices(), false, step.operands.len() > 1);
+        for access in &mut step.operands {
+            let copied = if self.schedule[access.value].place == Place::Fused {
+                let read_once = indices.iter().all(|index| access.indices.contains(index));
+                fused |= read_once;
+                !read_once
+            } else {
+                several && !small && self.is_matrix(access) && !self.schedule.signed_groups(access).is_empty()
+            };
+            if copied {
+                *access = self.spread(access, |_| false);
+            }
+        }
+        fused
+    }
+
+    /// The product kernel knows no signs. So an antisymmetric group stays packed only if the kernel meets
+    /// its indices in one order: within a group of the result, or summed against a like group. Returns the
+    /// operands, and the sign of those orders.
+    fn without_signs(&mut self, side: &Product, result: &[Block<Index>]) -> ([Access; 2], Sign) {
+        let groups = [side.left, side.right].map(|access| {
+            let blocks = self.schedule.blocks(access);
+            let plain: Vec<_> =
+                blocks.iter().flat_map(Block::groups).map(|group| Block::Group(group.to_vec())).collect();
+            if side.reads(&plain) { self.schedule.signed_groups(access) } else { Vec::new() }
+        });
+        let within = |group: &[Index], whole: &[Index]| group.iter().all(|index| whole.contains(index));
+        let order_of = |group: &[Index]| {
+            let is_summed = group.iter().all(|index| !side.result.contains(index));
+            let like =
+                |of: usize| groups[of].iter().find(|other| within(group, other) && within(other, group));
+            let is_batch =
+                |index: &Index| side.left.indices.contains(index) && side.right.indices.contains(index);
+            let of_result = result.iter().find_map(|block| match block {
+                Block::Group(whole) if within(group, whole) && !group.iter().any(is_batch) => Some(whole),
+                _ => None,
+            });
+            if is_summed { like(0).filter(|_| like(1).is_some()) } else { of_result }
+        };
+        let mut sign = 1;
+        for group in groups.iter().flatten() {
+            if let Some(order) = order_of(group) {
+                let position = |index: Index| order.iter().position(|&other| other == index);
+                sign *= parity(group, |a, b| position(a) < position(b));
+            }
+        }
+        let operands = [(side.left, &groups[0]), (side.right, &groups[1])].map(|(access, readable)| {
+            let signed = self.schedule.signed_groups(access);
+            let stays = |group: &[Index]| {
+                let among = |groups: &[Vec<Index>]| groups.iter().any(|other| other == group);
+                !among(&signed) || among(readable) && order_of(group).is_some()
+            };
+            let is_plain = self.schedule.blocks(access).iter().all(|block| matches!(block, Block::Group(_)));
+            if signed.iter().all(|group| is_plain && stays(group)) {
+                access.clone()
+            } else {
+                self.spread(access, stays)
+            }
+        });
+        (operands, sign)
     }
 
     /// Orders the result's blocks as the operands store them.
@@ -134,13 +210,16 @@ impl Lowering<'_> {
         let blocks = self.schedule.blocks(&step.result);
         let direct = sides.iter().take(if thin { 1 } else { 2 }).find(|side| side.writes(&blocks));
         let side = direct.unwrap_or(preferred);
-        step.operands = vec![self.readable(side, side.left, false), self.readable(side, side.right, true)];
+        let written = if direct.is_some() { blocks.clone() } else { side.divide(&blocks) };
+        let ([left, right], sign) = self.without_signs(side, &written);
+        step.operands = vec![self.readable(side, &left, false), self.readable(side, &right, true)];
+        step.coefficient *= sign;
         step.kernel = Kernel::Product;
         if direct.is_none() {
             let sizes = self.schedule.sizes(step.result.value).to_vec();
             let result = Access { value: self.temporary(sizes), indices: result.clone() };
             self.schedule.values[result.value.0].layout =
-                side.divide(&blocks).iter().map(|block| block.map(|index| index.id)).collect();
+                written.iter().map(|block| block.map(|index| index.id)).collect();
             let operands = std::mem::replace(&mut step.operands, vec![result.clone()]);
             self.push_temporary(result, operands, Kernel::Product);
             step.kernel =

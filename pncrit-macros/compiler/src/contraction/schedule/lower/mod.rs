@@ -1,38 +1,50 @@
 //! Turns placed equations into values and statements.
 
 mod copies;
+mod exchange;
 mod kernels;
 
 use std::collections::BTreeMap;
 
+use super::nest::Shape;
 use super::passes::{Instance, Scope, Task, mean_rows, operand};
-use super::{Access, Kernel, Pass, Place, Schedule, Statement, Step, Value, ValueId};
-use crate::contraction::algebra::{Factor, Rational, System};
+use super::{Access, Fused, Home, Kernel, Pass, Place, Schedule, Statement, Step, Value, ValueId};
+use crate::contraction::algebra::{Factor, Monomial, Rational, System};
 use crate::contraction::plan::polynomial::Polynomial;
-use crate::contraction::symbols::{Kind, SizeId, SizeKind, TensorId};
+use crate::contraction::symbols::{Kind, SizeId, TensorId};
 use crate::contraction::symmetry::Symmetry;
 use kernels::Freedom;
 
 /// A step over fixed sizes with no more iterations than this is plain loops, and a value of no
 /// more entries lives on the stack.
 const SMALL: f64 = 512.0;
+const SMALL_WITHOUT_WORKSPACE: f64 = 8192.0;
 
 struct Lowering<'a> {
     system: System,
     scopes: &'a [Scope],
     inputs: &'a [TensorId],
+    small: f64,
     schedule: Schedule,
     instances: BTreeMap<Instance, ValueId>,
     /// For a matrix, its unpacked or transposed copy.
     copies: BTreeMap<ValueId, ValueId>,
     symmetric_parts: BTreeMap<ValueId, ValueId>,
+    /// For a value and the groups of slots that stay packed, its copy.
+    spread: BTreeMap<(ValueId, Vec<Vec<usize>>), ValueId>,
     /// The statements so far of each scope that is open, outermost first.
     bodies: Vec<Vec<Statement>>,
     /// Those scopes, each with the means that it adds to in the scope around it.
     open: Vec<(usize, Vec<ValueId>)>,
 }
 
-pub fn lower(system: System, scopes: &[Scope], inputs: &[TensorId], time: Polynomial) -> Schedule {
+pub fn lower(
+    system: System,
+    scopes: &[Scope],
+    inputs: &[TensorId],
+    time: Polynomial,
+    home: Home,
+) -> Schedule {
     let schedule = Schedule {
         symbols: system.symbols.clone(),
         values: vec![],
@@ -40,15 +52,18 @@ pub fn lower(system: System, scopes: &[Scope], inputs: &[TensorId], time: Polyno
         buffers: 0,
         outputs: vec![],
         time,
+        fused: BTreeMap::new(),
     };
     let mut lowering = Lowering {
         system,
         scopes,
         inputs,
+        small: if home == Home::Stack { SMALL_WITHOUT_WORKSPACE } else { SMALL },
         schedule,
         instances: BTreeMap::new(),
         copies: BTreeMap::new(),
         symmetric_parts: BTreeMap::new(),
+        spread: BTreeMap::new(),
         bodies: vec![],
         open: vec![],
     };
@@ -117,6 +132,7 @@ impl Lowering<'_> {
         let rows: Vec<usize> =
             (0..tensor.sizes.len()).filter(|&slot| symbols.counts_rows(tensor.sizes[slot])).collect();
         let mut layout = tensor.symmetry.blocks(tensor.sizes.len());
+        layout.pop_if(|_| symbols.is_positions(instance.tensor));
         layout.sort_by_key(|block| {
             rows.iter().position(|slot| block.members() == [*slot]).map(|at| usize::MAX - instance.scopes[at])
         });
@@ -141,14 +157,8 @@ impl Lowering<'_> {
     }
 
     fn is_small(&self, mut sizes: impl Iterator<Item = SizeId>) -> bool {
-        let fixed = |count: f64, size: SizeId| {
-            if let SizeKind::Fixed(n) = self.schedule.symbols[size].kind {
-                Some(count * n as f64)
-            } else {
-                None
-            }
-        };
-        sizes.try_fold(1.0, fixed).is_some_and(|count| count <= SMALL)
+        let fixed = |count: f64, size: SizeId| Some(count * self.schedule.symbols.literal(size)? as f64);
+        sizes.try_fold(1.0, fixed).is_some_and(|count| count <= self.small)
     }
 
     fn head(&self, value: ValueId) -> Access {
@@ -172,7 +182,7 @@ impl Lowering<'_> {
 
     fn compute(&mut self, instance: &Instance, scope: usize) {
         let kind = self.schedule.symbols[instance.tensor].kind;
-        if matches!(kind, Kind::Input | Kind::Operator) {
+        if kind.is_given() || kind == Kind::Operator {
             self.given(instance);
             return;
         }
@@ -183,13 +193,26 @@ impl Lowering<'_> {
             // The kernel returns both triangles, which is how matrices are read anyway.
             self.schedule.values[value.0].layout =
                 Symmetry::default().blocks(self.schedule.sizes(value).len());
-            return self.fill(
-                0,
-                value,
-                Kernel::Invert,
-                Some(self.instances[&Instance { tensor, scopes: vec![] }]),
-            );
+            let mut matrix = self.head(self.instances[&Instance { tensor, scopes: vec![] }]);
+            if !self.schedule.signed_groups(&matrix).is_empty() {
+                matrix = self.spread(&matrix, |_| false);
+            }
+            return self.fill(0, value, Kernel::Invert, Some(matrix.value));
         };
+        let accesses = |lowering: &Self, term: &Monomial| -> Vec<Access> {
+            let access = |factor: &Factor| Access {
+                value: lowering.instances[&operand(&lowering.schedule.symbols, instance, factor, scope)],
+                indices: factor.indices.clone(),
+            };
+            term.factors.iter().map(access).collect()
+        };
+        if let Kind::Fused(exponent) = kind {
+            let terms = terms.iter().map(|term| (term.coefficient, accesses(self, term))).collect();
+            let layout = Symmetry::default().blocks(self.schedule.sizes(value).len());
+            self.schedule.values[value.0] = Value { tensor: instance.tensor, layout, place: Place::Fused };
+            self.schedule.fused.insert(value, Fused { terms, exponent });
+            return;
+        }
         let mean = mean_rows(&self.system, instance.tensor);
         let home =
             self.open.iter().position(|&(open, _)| open == instance.home()).expect("its scope is open");
@@ -204,22 +227,22 @@ impl Lowering<'_> {
             self.schedule.symbols.tensors.iter().any(|tensor| tensor.kind == Kind::Inverse(instance.tensor));
         let flexible = kind != Kind::Computed && !inverted;
         for (at, term) in terms.iter().enumerate() {
-            let access = |factor: &Factor| {
-                let value = self.instances[&operand(&self.schedule.symbols, instance, factor, scope)];
-                Access { value, indices: factor.indices.clone() }
-            };
             let mut step = Step {
                 result: self.head(value),
                 coefficient: term.coefficient,
                 mean,
-                operands: term.factors.iter().map(access).collect(),
+                operands: accesses(self, term),
                 overwrite: false,
                 kernel: Kernel::Operator,
             };
             let freedom = Freedom { blocks: flexible && at == 0, groups: flexible && terms.len() == 1 };
-            if kind == Kind::GroupSum {
+            if matches!(kind, Kind::GroupSum | Kind::Power(..)) {
                 self.schedule.values[value.0].layout = self.schedule[step.operands[0].value].layout.clone();
-                step.kernel = Kernel::GroupSum;
+                step.kernel = if let Kind::Power(_, exponent) = kind {
+                    Kernel::Power(exponent)
+                } else {
+                    Kernel::GroupSum
+                };
             } else {
                 self.choose_kernel(&mut step, term, freedom);
             }
@@ -227,8 +250,13 @@ impl Lowering<'_> {
                 let sums = term.indices().len() > step.result.indices.len();
                 step.overwrite = mean.is_none()
                     && match &step.kernel {
-                        Kernel::Loops(nest) => !sums && !nest.contiguous && !step.result.indices.is_empty(),
-                        kernel => matches!(kernel, Kernel::Product),
+                        Kernel::Loops(nest) => {
+                            matches!(nest.shape, Shape::Gather)
+                                && !sums
+                                && !nest.contiguous
+                                && !step.result.indices.is_empty()
+                        }
+                        kernel => matches!(kernel, Kernel::Product | Kernel::Power(_)),
                     };
                 self.bodies[home].push(Statement::Reserve { value, zeroed: !step.overwrite });
             }

@@ -1,12 +1,15 @@
 //! The text of a macro call, as a tree. Nothing here knows what a name refers to.
 
+mod expression;
+
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::punctuated::Punctuated;
-use syn::{Attribute, Error, Ident, LitFloat, LitInt, Result, Token, Visibility, token};
+use syn::{Attribute, Error, Ident, LitInt, Result, Token, Visibility, token};
 
-use super::algebra::Rational;
+use super::symmetry::Sign;
+pub use expression::{Atom, Product, Sum};
 
 /// Deeper brackets would overflow the stack of the recursive stages.
 const MAX_NESTING: usize = 64;
@@ -26,7 +29,7 @@ pub enum Item {
     Tensor {
         docs: Vec<String>,
         name: Ident,
-        sizes: Vec<Ident>,
+        sizes: Vec<Subscript>,
         properties: Vec<Property>,
     },
     Let {
@@ -73,6 +76,12 @@ pub struct Equation {
     pub body: Sum,
 }
 
+impl Equation {
+    pub fn letters(&self) -> Vec<String> {
+        self.slots.iter().map(|slot| slot.index.to_string()).collect()
+    }
+}
+
 /// An index on a left-hand side, perhaps confined to one part of a direct sum.
 pub struct Slot {
     pub index: Ident,
@@ -85,37 +94,41 @@ pub struct Property {
 }
 
 pub enum PropertyKind {
-    /// Symmetric in the listed slots, or in all of them.
-    Symmetric(Option<Vec<usize>>),
+    /// Symmetric or antisymmetric in the listed slots, or in all of them.
+    Symmetric(Option<Vec<usize>>, Sign),
+    /// Unchanged or negated by the permutation with these cycles.
+    Cycles(Vec<Vec<usize>>, Sign),
     Exchange([[usize; 2]; 2]),
     Diagonal,
     Identity,
     Inverse(Ident),
     Operator,
+    Sparse,
 }
 
-pub struct Sum(pub Vec<Product>);
+impl PropertyKind {
+    pub fn is_symmetry(&self) -> bool {
+        matches!(self, Self::Symmetric(..) | Self::Cycles(..) | Self::Exchange(_))
+    }
+}
 
-pub struct Product(pub Vec<Atom>);
+/// An index or a size.
+pub enum Subscript {
+    Name(Ident),
+    Literal(usize, Span),
+}
 
-pub enum Atom {
-    Number(Rational),
-    Tensor {
-        name: Ident,
-        indices: Vec<Ident>,
-    },
-    Bracket(Sum),
-    Reduction {
-        mean: bool,
-        indices: Vec<Ident>,
-        body: Sum,
-    },
-    /// The sum over the rows of a group.
-    Within {
-        row: Ident,
-        group: Ident,
-        body: Sum,
-    },
+impl Subscript {
+    pub fn name(&self) -> Option<&Ident> {
+        if let Self::Name(name) = self { Some(name) } else { None }
+    }
+
+    pub fn span(&self) -> Span {
+        match self {
+            Self::Name(name) => name.span(),
+            Self::Literal(_, span) => *span,
+        }
+    }
 }
 
 /// Parses every statement on its own, so that one mistake does not hide the next.
@@ -341,10 +354,8 @@ impl Parse for Property {
         let word: Ident = input.parse()?;
         let span = word.span();
         let kind = match word.to_string().as_str() {
-            "symmetric" if input.peek(token::Paren) => {
-                PropertyKind::Symmetric(Some(round_list(input, number)?))
-            }
-            "symmetric" => PropertyKind::Symmetric(None),
+            "symmetric" => symmetry(input, 1)?,
+            "antisymmetric" => symmetry(input, -1)?,
             "exchange" => match round_list(input, |pair| round_list(pair, number))?.as_slice() {
                 [a, b] if a.len() == 2 && b.len() == 2 => {
                     PropertyKind::Exchange([[a[0], a[1]], [b[0], b[1]]])
@@ -354,17 +365,45 @@ impl Parse for Property {
             "diagonal" => PropertyKind::Diagonal,
             "identity" => PropertyKind::Identity,
             "operator" => PropertyKind::Operator,
+            "sparse" => PropertyKind::Sparse,
             "inverse" => match round_list(input, Ident::parse)?.as_slice() {
                 [of] => PropertyKind::Inverse(of.clone()),
                 _ => return Err(Error::new(span, "name one matrix: `inverse(G)`")),
             },
             _ => {
-                let expected =
-                    "expected `symmetric`, `exchange`, `diagonal`, `identity`, `inverse` or `operator`";
+                let expected = "expected `symmetric`, `antisymmetric`, `exchange`, `diagonal`, `identity`, `inverse`, `operator` or `sparse`";
                 return Err(Error::new(span, expected));
             }
         };
         Ok(Self { span, kind })
+    }
+}
+
+/// What follows `symmetric` or `antisymmetric`: nothing, `(0, 1)`, or cycles as in `((0, 2)(1, 3))`.
+fn symmetry(input: ParseStream, sign: Sign) -> Result<PropertyKind> {
+    if !input.peek(token::Paren) {
+        return Ok(PropertyKind::Symmetric(None, sign));
+    }
+    let inner;
+    syn::parenthesized!(inner in input);
+    let mut cycles = Vec::new();
+    while inner.peek(token::Paren) {
+        cycles.push(round_list(&inner, number)?);
+    }
+    if !cycles.is_empty() {
+        return Ok(PropertyKind::Cycles(cycles, sign));
+    }
+    Ok(PropertyKind::Symmetric(Some(inner.parse_terminated(number, Token![,])?.into_iter().collect()), sign))
+}
+
+impl Parse for Subscript {
+    fn parse(input: ParseStream) -> Result<Self> {
+        let span = input.span();
+        if input.peek(LitInt) {
+            Ok(Self::Literal(number(input)?, span))
+        } else {
+            input.parse().map(Self::Name)
+        }
     }
 }
 
@@ -380,98 +419,4 @@ fn equation(input: ParseStream, docs: Vec<String>) -> Result<Equation> {
     let (name, slots, properties) = (input.parse()?, square_list(input)?, properties(input)?);
     input.parse::<Token![=]>()?;
     Ok(Equation { docs, name, slots, properties, body: input.parse()? })
-}
-
-impl Parse for Sum {
-    fn parse(input: ParseStream) -> Result<Self> {
-        let mut terms = Vec::new();
-        loop {
-            let mut atoms = Vec::new();
-            if input.parse::<Option<Token![+]>>()?.is_none() && !input.peek(Token![-]) && !terms.is_empty() {
-                break;
-            }
-            loop {
-                while input.parse::<Option<Token![-]>>()?.is_some() {
-                    atoms.push(Atom::Number(Rational::from(-1)));
-                }
-                atoms.push(input.parse()?);
-                while let Some(slash) = input.parse::<Option<Token![/]>>()? {
-                    match input.parse()? {
-                        Atom::Number(divisor) if *divisor.numer() != 0 => {
-                            atoms.push(Atom::Number(divisor.recip()))
-                        }
-                        _ => return Err(Error::new_spanned(slash, "only a nonzero number can divide")),
-                    }
-                }
-                if input.parse::<Option<Token![*]>>()?.is_none() {
-                    break;
-                }
-            }
-            terms.push(Product(atoms));
-        }
-        if input.is_empty() || input.peek(Token![;]) {
-            return Ok(Self(terms));
-        }
-        Err(input.error("expected `*`, `+`, `-` or `;`: write every product with `*`"))
-    }
-}
-
-impl Parse for Atom {
-    fn parse(input: ParseStream) -> Result<Self> {
-        if input.peek(LitInt) {
-            let literal: LitInt = input.parse()?;
-            return decimal(literal.base10_digits(), literal.suffix(), literal.span());
-        }
-        if input.peek(LitFloat) {
-            let literal: LitFloat = input.parse()?;
-            return decimal(literal.base10_digits(), literal.suffix(), literal.span());
-        }
-        let inner;
-        if input.peek(token::Paren) {
-            syn::parenthesized!(inner in input);
-            return inner.parse().map(Self::Bracket);
-        }
-        let name: Ident =
-            input.parse().map_err(|_| input.error("expected a tensor, a number or a bracket"))?;
-        if !input.peek(token::Paren) {
-            return Ok(Self::Tensor { name, indices: square_list(input)? });
-        }
-        if name != "sum" && name != "mean" {
-            let message = format!("the functions are `sum` and `mean`; index a tensor as `{name}[i, j]`");
-            return Err(Error::new(name.span(), message));
-        }
-        syn::parenthesized!(inner in input);
-        if name == "sum" && inner.peek2(Token![in]) {
-            let (row, _, group) = (inner.parse()?, inner.parse::<Token![in]>()?, inner.parse()?);
-            inner.parse::<Token![,]>()?;
-            return Ok(Self::Within { row, group, body: inner.parse()? });
-        }
-        let mut indices = Vec::new();
-        while inner.peek(Ident) && inner.peek2(Token![,]) {
-            indices.push(inner.parse()?);
-            inner.parse::<Token![,]>()?;
-        }
-        if indices.is_empty() {
-            return Err(Error::new(name.span(), format!("name the index first: `{name}(i, ...)`")));
-        }
-        Ok(Self::Reduction { mean: name == "mean", indices, body: inner.parse()? })
-    }
-}
-
-/// A literal as the exact fraction that it spells.
-fn decimal(digits: &str, suffix: &str, span: Span) -> Result<Atom> {
-    if !suffix.is_empty() {
-        return Err(Error::new(span, "a coefficient has no suffix; write a product with `*`"));
-    }
-    let exact = || {
-        let (mantissa, exponent) = digits.split_once(['e', 'E']).unwrap_or((digits, "0"));
-        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-        let exponent = exponent.parse::<i32>().ok()?.checked_sub(i32::try_from(fraction.len()).ok()?)?;
-        let value: i64 = format!("{whole}{fraction}").parse().ok()?;
-        let power = 10_i64.checked_pow(exponent.unsigned_abs())?;
-        Some(if exponent < 0 { Rational::new(value, power) } else { value.checked_mul(power)?.into() })
-    };
-    exact().map(Atom::Number).ok_or_else(|| {
-        Error::new(span, "this number does not fit a 64-bit fraction; pass it as a scalar tensor")
-    })
 }

@@ -1,4 +1,7 @@
-//! Loop nests, and the offsets of packed entries within them.
+//! Loop nests.
+
+mod entries;
+mod sparse;
 
 use std::collections::BTreeMap;
 
@@ -6,10 +9,10 @@ use super::body::Body;
 use super::steps::product;
 use super::text::list;
 use crate::contraction::algebra::Index;
-use crate::contraction::notation::Letters;
-use crate::contraction::schedule::nest::Nest;
+use crate::contraction::notation::{self, Letters};
+use crate::contraction::schedule::nest::{Nest, Shape};
 use crate::contraction::schedule::{Access, Step};
-use crate::contraction::symmetry::Block;
+use crate::contraction::symmetry::{Block, Sign, parity};
 
 /// One `for` loop from zero.
 struct Loop {
@@ -23,14 +26,26 @@ struct Writer<'a, 'b> {
     body: &'a Body<'b>,
     step: &'a Step,
     nest: &'a Nest,
+    /// Those of the nest, each with the sign of the antisymmetric groups whose order the loops fix.
+    terms: Vec<(i64, &'a [Access])>,
     letters: &'a Letters,
     lines: Vec<String>,
 }
 
 impl Body<'_> {
     pub fn loops(&mut self, step: &Step, nest: &Nest, letters: &Letters) {
-        let mut writer = Writer { body: self, step, nest, letters, lines: Vec::new() };
-        writer.write();
+        let sign = |access: &Access| -> Sign {
+            let fixed = self.schedule.signed_groups(access).into_iter().filter(|group| nest.orders(group));
+            fixed.map(|group| parity(&group, |a, b| nest.at_least(a, b))).product()
+        };
+        let terms = (nest.terms.iter())
+            .map(|(count, operands)| (count * operands.iter().map(sign).product::<Sign>(), &operands[..]))
+            .collect();
+        let mut writer = Writer { body: self, step, nest, terms, letters, lines: Vec::new() };
+        match &nest.shape {
+            Shape::Sparse { picks, guarded } => writer.sparse(picks, guarded),
+            Shape::Gather | Shape::Scatter(_) => writer.write(),
+        }
         writer.lines.into_iter().for_each(|line| self.text.line(line));
     }
 }
@@ -43,7 +58,9 @@ impl Writer<'_, '_> {
         // One vector accumulator for a whole nest saves a reduction for each of its short lines.
         let accumulates =
             self.nest.contiguous && step.result.indices.is_empty() && loops.len() > 1 && !has_rows;
-        let inner = loops.pop_if(|inner| self.nest.contiguous && (accumulates || inner.ties.is_empty()));
+        let scatters = matches!(self.nest.shape, Shape::Scatter(_));
+        let inner =
+            loops.pop_if(|inner| self.nest.contiguous && (accumulates || scatters || inner.ties.is_empty()));
         if accumulates {
             let scale: String = self
                 .body
@@ -63,6 +80,7 @@ impl Writer<'_, '_> {
         }
         match &inner {
             Some(inner) if accumulates => self.accumulate(inner),
+            Some(inner) if scatters => self.scatter(inner),
             Some(inner) => self.whole_lines(inner, tied),
             None => self.single_entries(tied),
         }
@@ -74,8 +92,8 @@ impl Writer<'_, '_> {
 
     /// The number of permutations that every term of the body stands for, if they all agree.
     fn common_count(&self) -> i64 {
-        let first = self.nest.terms[0].0;
-        if self.nest.terms.iter().all(|(count, _)| *count == first) { first } else { 1 }
+        let first = self.terms[0].0;
+        if first != 0 && self.terms.iter().all(|(count, _)| count.abs() == first.abs()) { first } else { 1 }
     }
 
     fn loops(&self) -> Vec<Loop> {
@@ -101,7 +119,8 @@ impl Writer<'_, '_> {
                     vec![first, within(1), (format!("{i} + 1"), ".apart()".to_owned()), last]
                 }
             };
-            let summed = !self.step.result.indices.contains(&block.members()[0]);
+            let summed = matches!(self.nest.shape, Shape::Scatter(_))
+                || !self.step.result.indices.contains(&block.members()[0]);
             for (&index, (end, ties)) in block.members().iter().zip(bounds) {
                 let end = if end.starts_with("if") { format!("({end})") } else { end };
                 loops.push(Loop { index, end, ties: if summed { ties } else { String::new() } });
@@ -116,7 +135,7 @@ impl Writer<'_, '_> {
             count.into_iter().chain(operands.iter().map(|access| self.entry(access))).collect::<Vec<String>>()
         };
         let share = tied.then(|| "ties.share::<T>()".to_owned());
-        let factors = match &self.nest.terms[..] {
+        let factors = match &self.terms[..] {
             [(count, operands)] => {
                 [self.body.scale(self.step, *count), share.into_iter().collect(), term(1, operands)].concat()
             }
@@ -137,11 +156,12 @@ impl Writer<'_, '_> {
 
     /// The innermost loop as one call for each term.
     fn whole_lines(&mut self, inner: &Loop, tied: bool) {
-        for (count, operands) in &self.nest.terms {
-            let (fixed, moving) = self.split(operands, inner.index);
+        for (count, operands) in &self.terms {
+            let (result, operands) = self.target(operands);
+            let (fixed, moving) = self.split(&operands, inner.index);
             let mut scale = [self.body.scale(self.step, *count), fixed].concat();
             scale.extend(tied.then(|| "ties.share::<T>()".to_owned()));
-            let (result, len, moving) = (&self.step.result, &inner.end, list(moving));
+            let (result, len, moving) = (&result, &inner.end, list(moving));
             self.lines.push(if result.indices.contains(&inner.index) {
                 format!(
                     "rt::add_product({len}, &mut {}, {}, [{moving}]);",
@@ -155,10 +175,38 @@ impl Writer<'_, '_> {
         }
     }
 
+    /// What a term adds to, and its other operands.
+    fn target(&self, operands: &[Access]) -> (Access, Vec<Access>) {
+        let mut operands = operands.to_vec();
+        let is_target = |access: &Access| matches!(&self.nest.shape, Shape::Scatter(targets) if targets.contains(&access.value));
+        (
+            operands
+                .iter()
+                .position(is_target)
+                .map_or_else(|| self.step.result.clone(), |at| operands.remove(at)),
+            operands,
+        )
+    }
+
+    /// The innermost loop of a scatter. Only its last entry can tie with the indices around it.
+    fn scatter(&mut self, inner: &Loop) {
+        let last = self.letters.get(inner.index);
+        self.lines.push(format!("let {last} = {} - 1;", inner.end));
+        self.whole_lines(&Loop { index: inner.index, end: last.to_owned(), ties: String::new() }, true);
+        self.lines.push(format!("let ties = ties{};", inner.ties));
+        for (count, operands) in &self.terms {
+            let (result, operands) = self.target(operands);
+            let factors =
+                self.body.scale(self.step, *count).into_iter().chain(["ties.share::<T>()".to_owned()]);
+            let factors = factors.chain(operands.iter().map(|access| self.entry(access)));
+            self.lines.push(format!("{} += {};", self.entry(&result), product(factors.collect())));
+        }
+    }
+
     /// The innermost loop as one call for all terms with the same number of lines.
     fn accumulate(&mut self, inner: &Loop) {
         let mut terms: Vec<(Vec<String>, Vec<String>)> = Vec::new();
-        for (count, operands) in &self.nest.terms {
+        for (count, operands) in &self.terms {
             let (mut fixed, moving) = self.split(operands, inner.index);
             let count = count / self.common_count();
             fixed.extend((count != 1).then(|| format!("T::ratio({count}, 1)")));
@@ -181,21 +229,26 @@ impl Writer<'_, '_> {
                 list(moving)
             ));
         }
-        // Only the last entry of a line can tie with the indices around it.
-        let last = match inner.ties.as_str() {
-            "" => "None".to_owned(),
-            _ if matches!(self.nest.walk.last(), Some(Block::Group(_))) => "Some(ties.then(true))".to_owned(),
-            ties => {
-                self.lines.push(format!(
-                    "let {} = usize::wrapping_sub({}, 1);",
-                    self.letters.get(inner.index),
-                    inner.end
-                ));
-                format!("Some(ties{ties})")
+        let index = self.letters.get(inner.index);
+        if self.terms.len() > 1 {
+            let term = |(_, operands): &(i64, &[Access])| {
+                let factor =
+                    |access| notation::access(self.body.schedule, access, &self.body.shown, self.letters);
+                operands.iter().map(factor).collect::<Vec<_>>().join(" ")
+            };
+            self.lines.push(format!("// The ways to place these indices, for each {index}:"));
+            self.lines.extend(self.terms.iter().map(|each| format!("//   {}", term(each))));
+        }
+        let line = match self.nest.walk.last() {
+            _ if inner.ties.is_empty() => format!("whole({}, ties)", inner.end),
+            Some(Block::Group(group)) => format!("up_to({}, ties)", self.letters.get(group[group.len() - 2])),
+            _ => {
+                self.lines.push(format!("let {index} = {} - 1;", inner.end));
+                format!("ending({index}, ties, ties{})", inner.ties)
             }
         };
         for terms in by_lines.into_values() {
-            self.lines.push(format!("sum.add({}, ties, {last}, [{}], [", inner.end, list(&common)));
+            self.lines.push(format!("rt::Line::{line}.add_to(&mut sum, [{}], [", list(&common)));
             self.lines.extend(terms);
             self.lines.push("]);".to_owned());
         }
@@ -205,67 +258,10 @@ impl Writer<'_, '_> {
     fn split(&self, operands: &[Access], inner: Index) -> (Vec<String>, Vec<String>) {
         let (moving, fixed): (Vec<&Access>, Vec<&Access>) =
             operands.iter().partition(|access| access.indices.contains(&inner));
+        let signs = moving.iter().flat_map(|access| self.signs(access));
         (
-            fixed.iter().map(|access| self.entry(access)).collect(),
+            fixed.iter().map(|access| self.entry(access)).chain(signs).collect(),
             moving.iter().map(|access| format!("&{}", self.line(access, inner))).collect(),
         )
-    }
-
-    fn entry(&self, access: &Access) -> String {
-        let name = &self.body.variables[access.value.0];
-        match &access.indices[..] {
-            [] if !self.body.totals.contains(&access.value) => name.clone(),
-            _ => format!("{name}[{}]", self.offset(access, None)),
-        }
-    }
-
-    /// The entries from the one at which `inner` is zero.
-    fn line(&self, access: &Access, inner: Index) -> String {
-        format!("{}[{}..]", self.body.variables[access.value.0], self.offset(access, Some(inner)))
-    }
-
-    fn offset(&self, access: &Access, zero: Option<Index>) -> String {
-        let mut offset = String::new();
-        for block in self.body.schedule.blocks(access) {
-            let within = self.block_offset(&block, zero);
-            offset = row_major(offset, &self.body.block_len(&block.map(|index| index.size)), within);
-        }
-        if offset.is_empty() { "0".to_owned() } else { offset }
-    }
-
-    fn block_offset(&self, block: &Block<Index>, zero: Option<Index>) -> String {
-        let name =
-            |index: &Index| if Some(*index) == zero { "0" } else { self.letters.get(*index) }.to_owned();
-        match block {
-            Block::Group(group) if group.len() == 1 => name(&group[0]),
-            Block::Group(group) => {
-                let mut sorted = group.clone();
-                sorted.sort_by_key(|&a| group.iter().filter(|&&b| self.nest.at_least(b, a)).count());
-                let known = sorted.windows(2).all(|pair| self.nest.at_least(pair[0], pair[1]));
-                format!(
-                    "rt::{}([{}])",
-                    if known { "packed" } else { "unordered" },
-                    list(sorted.iter().map(name))
-                )
-            }
-            Block::Exchange { symmetric, .. } => {
-                let walked = self.nest.walked_as(block);
-                let pair = |pair: &[Index]| match symmetric {
-                    true => self.block_offset(&Block::Group(pair.to_vec()), zero),
-                    false => row_major(name(&pair[0]), &self.body.size(pair[1].size), name(&pair[1])),
-                };
-                let pairs = list(walked.unwrap_or(block).members().chunks(2).map(pair));
-                format!("rt::{}([{pairs}])", if walked.is_some() { "packed" } else { "unordered" })
-            }
-        }
-    }
-}
-
-fn row_major(outer: String, len: &str, within: String) -> String {
-    let outer = if outer.contains(" + ") { format!("({outer})") } else { outer };
-    match (outer.as_str(), within.as_str()) {
-        ("", _) => within,
-        (_, "0") => format!("{outer} * {len}"),
-        _ => format!("{outer} * {len} + {within}"),
     }
 }
