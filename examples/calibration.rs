@@ -45,7 +45,7 @@ impl Calibration {
             (response(&x, &mut random), x)
         };
         let rows: Vec<(f64, [f64; P])> = (0..POPULATION).map(|_| draw()).collect();
-        let (c1, truth) = (assess(model, &rows, &Options::default())?.c1, Truth::resample(&rows[..]));
+        let (c1, truth) = (assess(model, &rows, &Options::TWO_TERMS)?.c1, Truth::resample(&rows[..]));
         print!("| {name} |");
         for multiple in [1.25, 0.5] {
             // n is steered towards the wanted risk. The threshold is then set from the risk at that n.
@@ -53,7 +53,7 @@ impl Calibration {
             let (mut n, mut risk) = (1, c1);
             for _ in 0..3 {
                 n = (n as f64 * risk / wanted).round() as usize;
-                let study = Study::new(&[n]).replicates(0..self.samples).regression(model, &truth)?;
+                let study = Study::new(&[n]).replicates(0..10_000).regression(model, &truth)?;
                 risk = study.summary().rows[0].simulated.ok_or("no replicate could be fitted")?;
             }
             let options = Options { alpha: (risk / multiple / 8.0).sqrt(), ..Options::default() };
@@ -86,7 +86,7 @@ fn assess<const K: usize, const P: usize>(
 
 fn main() -> Result<(), Failure> {
     let mut arguments = std::env::args().skip(1);
-    let samples = arguments.next().map_or(Ok(10_000), |count| count.parse())?;
+    let samples = arguments.next().map_or(Ok(1000), |count| count.parse())?;
     let alpha: f64 = arguments.next().map_or(Ok(0.05), |alpha| alpha.parse())?;
     let calibration = Calibration { samples, threshold: 8.0 * alpha * alpha };
     println!(
