@@ -80,7 +80,8 @@ fn an_interrupted_study_keeps_the_replicates_that_finished() {
                 .unwrap();
             std::thread::sleep(std::time::Duration::from_millis(200 << attempt));
             Command::new("sh").args(["-c", &format!("kill -{signal} {}", child.id())]).status().unwrap();
-            Some(child.wait_with_output().unwrap()).filter(|_| part.exists())
+            let output = child.wait_with_output().unwrap();
+            part.exists().then_some(output)
         });
         let (stopped, kept) = (stopped.unwrap(), json("", &["merge", part.to_str().unwrap()]));
         let count = kept["rows"][0]["replicates"].to_string();
