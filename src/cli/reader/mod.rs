@@ -120,21 +120,23 @@ impl<'a> Reader<'a> {
 
         // One batch is split while the one before is parsed. A small file starts no threads.
         let (mut batch, mut next) = (Vec::new(), Vec::new());
-        let mut has_more = self.fill(&mut batch)?;
-        loop {
-            let (rows, notes) = (self.rows, 16 * (self.asides.len() + self.labels.len()));
-            let held = notes + columns.iter().map(|column| column.held(rows)).sum::<usize>();
-            self.format.memory.admit(held as f64, || format!("{rows} rows of {} columns", requests.len()))?;
-            let parse = |column: &mut ColumnBuilder| column.extend(&batch).err();
-            if !has_more {
-                columns.iter_mut().find_map(parse).map_or(Ok(()), Err)?;
-                break;
-            }
-            let parse_all = || columns.par_iter_mut().find_map_first(parse);
-            let (filled, error) = rayon::join(|| self.fill(&mut next), parse_all);
-            has_more = error.map_or(filled, Err)?;
-            std::mem::swap(&mut batch, &mut next);
+        let (memory, mut has_more) = (self.format.memory, self.fill(&mut batch)?);
+        if has_more {
+            // Inside the pool, no thread has to be woken for each batch.
+            rayon::scope(|_| {
+                while has_more {
+                    let (rows, notes) = (self.rows, 16 * (self.asides.len() + self.labels.len()));
+                    let held = notes + columns.iter().map(|column| column.held(rows)).sum::<usize>();
+                    memory.admit(held as f64, || format!("{rows} rows of {} columns", requests.len()))?;
+                    let parse = || columns.par_iter_mut().find_map_first(|it| it.extend(&batch).err());
+                    let (filled, error) = rayon::join(|| self.fill(&mut next), parse);
+                    has_more = error.map_or(filled, Err)?;
+                    std::mem::swap(&mut batch, &mut next);
+                }
+                Ok::<_, ReadError>(())
+            })?;
         }
+        columns.iter_mut().try_for_each(|column| column.extend(&batch))?;
         (self.rows > 0).ok_or(ReadError::NoRows)?;
 
         let mut table = self.table;
