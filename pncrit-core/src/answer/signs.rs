@@ -2,10 +2,6 @@
 
 use crate::fit::Estimate;
 
-pub(super) fn tune(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |it| it.parse().unwrap())
-}
-
 /// The third term is about the square of the second's ratio to the first, so up to this ratio it is about 3%.
 const LARGEST_RATIO: f64 = 0.18;
 /// The largest share of c1 that may come from units which each move the estimate beyond the reach of a

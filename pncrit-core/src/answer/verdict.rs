@@ -4,7 +4,6 @@ use std::fmt;
 
 use super::need::Need;
 use super::search::MOST_FAILED;
-use super::signs::tune;
 use crate::fit::{Estimate, Heavy};
 
 /// The answer, allowing for the error in the estimated risk.
@@ -65,14 +64,15 @@ impl Uncertainty {
     /// largest that was seen, twice over; and the margin widens by a term of order 1/√n, as in an Edgeworth
     /// expansion, and with the spread of the units that were seen.
     fn highest_factor(&self) -> f64 {
-        let margin =
-            2.0 + tune("PN_B", 50.0) / self.n.sqrt() + tune("PN_C", 1.3) * self.variation.max(1.0).ln();
-        1.0 + tune("PN_A", 2.0) * self.top + margin * self.error
+        /// If one unit carried everything, it would be a Poisson count of 1, whose 90% upper limit this is.
+        const OF_ONE_UNIT: f64 = 3.89;
+        let margin = 2.0 + 50.0 / self.n.sqrt() + 1.3 * self.variation.max(1.0).ln();
+        (1.0 + 2.0 * self.top + margin * self.error).min(OF_ONE_UNIT)
     }
 
-    /// How many times smaller it may be. The largest unit may be far rarer than one in n.
+    /// How many times smaller it may be. The 97.5% lower limit of that count of 1 is as far as it can go.
     fn lowest_factor(&self) -> f64 {
-        (1.0 - 2.0 * self.error - tune("PN_L", 1.0) * self.top).max(0.0)
+        (1.0 - 2.0 * self.error).max(0.025)
     }
 }
 
@@ -91,18 +91,7 @@ pub(super) fn interval(
     threshold: f64,
 ) -> [u64; 2] {
     let floor_factor = floor_factor(need.floor, uncertainty.n);
-    if tune("PN_DEBUG", 0.0) > 0.0 {
-        eprintln!(
-            "UNC {} {} {} {} {}",
-            uncertainty.error,
-            uncertainty.top,
-            uncertainty.variation,
-            need.floor,
-            estimate.contributions.mean_squared_share
-        );
-    }
-    let low =
-        need.curve.size_for(threshold / uncertainty.lowest_factor().max(1e-6)).max(need.floor / floor_factor);
+    let low = need.curve.size_for(threshold / uncertainty.lowest_factor()).max(need.floor / floor_factor);
     let mut high =
         need.curve.size_for(threshold / uncertainty.highest_factor()).max(need.floor * floor_factor);
     if estimate.expansion.c2.is_none() {
@@ -142,6 +131,8 @@ const TAIL: f64 = 0.223;
 /// true one. Such a sample has a heaviest unit at its 80% point, and a sum of the others at theirs.
 fn unlucky_factor(estimate: &Estimate<'_>, heavy: &[Heavy], n: f64) -> f64 {
     const NORMAL_80: f64 = 0.84;
+    /// The risk also varies by about this share with the later terms and the resamples, even where c1 is steady.
+    const BESIDE_C1: f64 = 0.05;
     let (found, whole) = (&estimate.contributions, estimate.expansion.c1.max(f64::MIN_POSITIVE));
     let (mut c1, mut variance, mut squares, mut unseen) =
         (whole, found.influence.variance, found.mean_squared_share, 0.0);
@@ -166,7 +157,7 @@ fn unlucky_factor(estimate: &Estimate<'_>, heavy: &[Heavy], n: f64) -> f64 {
         top: share / (n * c1),
         variation: (squares / c1 / c1 - 1.0).max(0.0).sqrt(),
     };
-    (1.0 + tune("PN_Z", NORMAL_80) * error) * sample.highest_factor()
+    (1.0 + NORMAL_80 * error.hypot(BESIDE_C1)) * sample.highest_factor()
 }
 
 impl fmt::Display for Verdict {
