@@ -17,20 +17,20 @@ fn binomial(n: u64, k: u64, p: f64) -> f64 {
         .exp()
 }
 
-/// One value in 2,000 is 500, and the others are 1. The exact risk is a binomial sum.
+/// One value in 2,000 is 300, and the others are 1. The exact risk is a binomial sum.
 #[test]
 fn an_outlier_gets_the_exact_required_n() {
-    let (weights, mean) = ([19_990.0, 10.0], 1.0 + 499.0 / 2000.0);
+    let (weights, mean) = ([19_990.0, 10.0], 1.0 + 299.0 / 2000.0);
     let risk = |n: u64| {
         let loss = |k: u64| {
-            let ratio = mean / (1.0 + 499.0 * k as f64 / n as f64);
+            let ratio = mean / (1.0 + 299.0 * k as f64 / n as f64);
             ratio - 1.0 - ratio.ln()
         };
         (0..60).map(|k| binomial(n, k, 5e-4) * loss(k)).sum::<f64>()
     };
     let exact = (100..10_000).rfind(|&n| risk(n) > 0.02).unwrap() + 1;
     let report =
-        assess(&Exponential, &Units::new().frequency_weights(&weights[..]).of(&[1.0, 500.0])).unwrap();
+        assess(&Exponential, &Units::new().frequency_weights(&weights[..]).of(&[1.0, 300.0])).unwrap();
     assert!(report.resampling.unwrap().gave_n_required);
     assert_relative_eq!(report.n_required as f64, exact as f64, max_relative = 0.04);
     assert!(report.n_two_terms.abs_diff(exact) > exact / 10, "{} and {exact}", report.n_two_terms);
@@ -82,12 +82,17 @@ fn a_rare_level_is_named_on_any_number_of_threads() {
 
 #[test]
 fn tame_data_keep_the_two_terms_and_the_advice_holds() {
-    let report = assess(&Normal, &line(20_000, 4)).unwrap();
+    let tame = |rows: usize, seed: u64| {
+        Vec::from_iter(
+            line(rows, seed).into_iter().map(|(y, [x])| (x + (y - 1.0 - 2.0 * x) / (0.5 + x), [x])),
+        )
+    };
+    let report = assess(&Normal, &tame(20_000, 4)).unwrap();
     assert_eq!((report.resampling.as_ref(), report.n_required), (None, report.n_two_terms));
     let [low, high] = report.n_required_interval;
     assert!(low < report.n_required && report.n_required - low < high - report.n_required);
     let is_sufficient = |&seed: &u64| {
-        assess_with(&Normal, &line(report.n_advised as usize, seed), &Options::TWO_TERMS).unwrap().verdict
+        assess_with(&Normal, &tame(report.n_advised as usize, seed), &Options::TWO_TERMS).unwrap().verdict
             == Verdict::Sufficient
     };
     let passed = (10..410).filter(is_sufficient).count();
