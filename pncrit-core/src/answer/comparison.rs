@@ -68,7 +68,7 @@ impl Difference {
     fn between(model: &Report, lowest: &Report) -> Self {
         let cross_entropy = model.cross_entropy.zip(lowest.cross_entropy).map_or(0.0, |(a, b)| a - b);
         let is_in_order = model.fingerprint.zip(lowest.fingerprint).is_none_or(|(a, b)| a.has_order_of(&b));
-        let pair = model.likelihoods.as_ref().zip(lowest.likelihoods.as_ref());
+        let pair = Some((&model.likelihoods, &lowest.likelihoods)).filter(|(a, _)| !a.values.is_empty());
         let pair =
             pair.filter(|(a, b)| is_in_order && a.values.len() == b.values.len() && a.weights == b.weights);
         let se = pair.map(|(a, b)| {

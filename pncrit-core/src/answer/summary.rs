@@ -67,11 +67,18 @@ pub struct Influential {
     pub share: f64,
 }
 
-/// Each unit's log-likelihood up to a constant, and its weight unless all are 1.
-#[derive(PartialEq)]
+/// Each unit's log-likelihood up to a constant, and its weight unless all are 1. It may be empty.
+#[derive(Default)]
 pub(super) struct UnitLikelihoods {
     pub values: Vec<f64>,
     pub weights: Option<Vec<f64>>,
+}
+
+/// They are not among what a report says, so one that is read back from JSON is equal to its source.
+impl PartialEq for UnitLikelihoods {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl fmt::Debug for UnitLikelihoods {
@@ -161,7 +168,7 @@ pub struct Report<Term = f64> {
     #[serde(skip)]
     pub fingerprint: Option<Fingerprint>,
     #[serde(skip)]
-    pub(super) likelihoods: Option<Arc<UnitLikelihoods>>,
+    pub(super) likelihoods: Arc<UnitLikelihoods>,
 }
 
 impl<Term: SecondOrder> Report<Term> {
@@ -220,9 +227,13 @@ impl<Term: SecondOrder> Report<Term> {
             parameters: estimate.parameters,
             warnings: estimate.warnings,
             fingerprint: estimate.fingerprint,
-            likelihoods: Some(estimate.contributions.log_likelihoods)
-                .filter(|values| !values.is_empty())
-                .map(|values| Arc::new(UnitLikelihoods { values, weights: sample.weights.map(Vec::from) })),
+            likelihoods: Arc::new(UnitLikelihoods {
+                weights: sample
+                    .weights
+                    .filter(|_| !estimate.contributions.log_likelihoods.is_empty())
+                    .map(Vec::from),
+                values: estimate.contributions.log_likelihoods,
+            }),
         })
     }
 
