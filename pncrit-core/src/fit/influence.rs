@@ -141,8 +141,11 @@ impl<'a> Tally<'a> {
     pub fn finish(self, sums: [f64; 4], log_likelihoods: Vec<f64>) -> Contributions {
         let [mean_squared_share, mean, square, cube] = sums.map(|sum| sum / self.sample.n as f64);
         let (largest_share, heavy) = std::mem::take(&mut *self.found());
-        let (influence, heavy) =
-            (Influence::from_moments(mean, square, cube), heavy.into_values().flatten().collect());
+        // Where c1 is a constant, as for a Bernoulli model, only rounding is left of the influence.
+        let is_rounding = square.sqrt() < 1e-13 * self.limits[0];
+        let influence =
+            if is_rounding { Influence::default() } else { Influence::from_moments(mean, square, cube) };
+        let heavy = heavy.into_values().flatten().collect();
         Contributions { influence, mean_squared_share, largest_share, heavy, log_likelihoods }
     }
 }

@@ -13,6 +13,7 @@ impl<const L: usize> Lanes<L> {
     pub const ZERO: Self = Self([0.0; L]);
 
     #[inline(always)]
+    #[allow(clippy::needless_range_loop, reason = "an iterator is unrolled too late to vectorise")]
     pub fn from_fn(mut lane: impl FnMut(usize) -> f64) -> Self {
         let mut lanes = Self::ZERO;
         for index in 0..L {
