@@ -66,7 +66,7 @@ impl<'a, T: Real> Given<'a, T> {
         let (tensor, structure) = (&self.tensors[at], &self.case.tensors[at].1);
         match structure {
             Structure::Diagonal => Box::new(tensor.packed()),
-            _ if at % 2 == 0 && !matches!(structure, Structure::Cycles(..)) => Box::new(tensor),
+            _ if at.is_multiple_of(2) && !matches!(structure, Structure::Cycles(..)) => Box::new(tensor),
             _ => Box::new(View::new(tensor.sizes(), &self.narrowed[at])),
         }
     }
