@@ -5,6 +5,7 @@ mod antisymmetry;
 mod bindings;
 mod borrowed;
 mod calculus;
+mod clusters;
 mod draws;
 mod formulas;
 mod language;

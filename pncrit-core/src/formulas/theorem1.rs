@@ -205,4 +205,19 @@ crate::contractions! {
         L111[i,j,k] = mean(r, frequency[r] * l1[r,a] * l1[r,b] * l1[r,c] * J[r,a,i] * J[r,b,j] * J[r,c,k]);
         T3[i,j,k] = mean(r, frequency[r] * t3[r,a,b,c] * J[r,a,i] * J[r,b,j] * J[r,c,k]);
     }
+
+    /// A regression whose units are clusters of rows.
+    binding clustered: regression {
+        groups g: units of data;
+        /// The number of clusters over the number of rows, which makes a cluster's sums as large as a row's.
+        tensor scale;
+        let score[g,i] = scale * sum(r in g, frequency[r] * l1[r,a] * Z[r,a,i]);
+        let hessian[g,i,j] = scale * sum(r in g, frequency[r] * l2[r,a,b] * Z[r,a,i] * Z[r,b,j]);
+        let third[g,i,j,k] = scale * sum(r in g, frequency[r] * l3[r,a,b,c] * Z[r,a,i] * Z[r,b,j] * Z[r,c,k]);
+        L21[i,j,k] = mean(g, hessian[g,i,j] * score[g,k]);
+        L111[i,j,k] = mean(g, score[g,i] * score[g,j] * score[g,k]);
+        L31[i,j,k,l] = mean(g, third[g,i,j,k] * score[g,l]);
+        L22[i,j,k,l] = mean(g, hessian[g,i,j] * hessian[g,k,l]);
+        L211[i,j,k,l] = mean(g, hessian[g,i,j] * score[g,k] * score[g,l]);
+    }
 }
