@@ -3,7 +3,8 @@
 use crate::case::{Case, Structure};
 
 /// Products that other contraction tools get wrong or slow. Equal labels are the same tensor.
-const HAZARDS: [(&str, &str, &str); 21] = [
+const HAZARDS: [(&str, &str, &str); 22] = [
+    ("product", "ij,jk->ik", "AB"),
     ("square_of_pairs", "qia,qjb,yib,yja->", "AAAA"),
     ("trace", "ii->", "A"),
     ("diagonal", "ii->i", "A"),

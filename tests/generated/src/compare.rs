@@ -24,9 +24,11 @@ const SIZES: [[usize; 5]; 9] = [
 ];
 /// Sizes at which the naive loops would take more steps than this are left out.
 const MAX_STEPS: f64 = 1.5e6;
-/// The same for sizes at which products, and passes over rows, are divided among threads.
-const THREADED_SIZES: [[usize; 5]; 3] = [[170, 150, 3, 2, 2], [13, 12, 3, 2, 2], [8, 6, 20_000, 2, 5]];
-const MAX_THREADED_STEPS: f64 = 2e7;
+/// Sizes at which a matrix product, and a pass over rows, is divided among threads. They are slow, so the
+/// first is for single terms only, and the second for formulas over rows.
+const THREADED_PRODUCT: [usize; 5] = [170, 150, 3, 2, 2];
+const THREADED_PASS: [usize; 5] = [8, 6, 20_000, 2, 5];
+const MAX_THREADED_STEPS: f64 = 7e6;
 
 static POOLS: LazyLock<[ThreadPool; 2]> =
     LazyLock::new(|| [1, 3].map(|threads| ThreadPoolBuilder::new().num_threads(threads).build().unwrap()));
@@ -37,10 +39,14 @@ type Generated<'a, T> = dyn Fn(&mut Workspace<T>, &Given<T>) -> Vec<T> + Sync + 
 /// One workspace serves all the sizes, and each call is repeated on more threads, so stale memory would show.
 pub fn compare<T: Real>(case: &Case, generated: &Generated<T>) {
     let (mut workspace, mut rng, mut compared) = (Workspace::new(), StdRng::seed_from_u64(1), 0);
+    let threaded = match case.tensors.iter().any(|(sizes, _)| sizes.starts_with('n')) {
+        true => Some(THREADED_PASS),
+        false => (case.output.1.len() == 1).then_some(THREADED_PRODUCT),
+    };
     let limited = SIZES
         .map(|sizes| (sizes, MAX_STEPS))
         .into_iter()
-        .chain(THREADED_SIZES.map(|sizes| (sizes, MAX_THREADED_STEPS)));
+        .chain(threaded.map(|sizes| (sizes, MAX_THREADED_STEPS)));
     for ([p, q, n, m, g], limit) in limited {
         let sizes: Sizes = "pqnmgdz".chars().zip([p, q, n, m, g, FIXED_SIZE, p + FIXED_SIZE]).collect();
         if naive::steps(case, &sizes) > limit {

@@ -62,6 +62,8 @@ fn evaluate(
 ) -> Vec<Entry> {
     let free: String = case.free(equation).into_iter().map(|(_, size)| size).collect();
     let mut result = vec![(0.0, 0.0); shape(&free, sizes).iter().product()];
+    // Kahan's summation: a plain sum of millions of products is less exact than the code that it checks.
+    let mut excess = vec![0.0; result.len()];
     for term @ ((numerator, denominator), factors) in terms {
         let (indices, members) = (loops(case, equation, term), case.members(term));
         let is_mean = |&(index, &size): &(&char, &char)| {
@@ -89,8 +91,10 @@ fn evaluate(
             };
             let value =
                 reads.iter().fold(scale, |product, (entries, steps)| product * entries[offset(steps)]);
-            let (sum, magnitude) = &mut result[offset(&write)];
-            (*sum, *magnitude) = (*sum + value, *magnitude + value.abs());
+            let at = offset(&write);
+            let ((sum, magnitude), corrected) = (result[at], value - excess[at]);
+            result[at] = (sum + corrected, magnitude + value.abs());
+            excess[at] = (result[at].0 - sum) - corrected;
         });
     }
     result
