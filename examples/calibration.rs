@@ -33,10 +33,10 @@ struct Calibration {
 }
 
 impl Calibration {
-    fn case<const K: usize, const P: usize>(
+    fn case<const P: usize>(
         &self,
         name: &str,
-        model: &impl Likelihood<K>,
+        model: &impl Likelihood,
         response: impl Fn(&[f64; P], &mut Random) -> f64,
     ) -> Result<(), Failure> {
         let mut random = Random::seed_from_u64(1);
@@ -70,8 +70,8 @@ impl Calibration {
     }
 }
 
-fn assess<const K: usize, const P: usize>(
-    model: &impl Likelihood<K>,
+fn assess<const P: usize>(
+    model: &impl Likelihood,
     rows: &[(f64, [f64; P])],
     options: &Options,
 ) -> Result<Report, pncrit::Error> {

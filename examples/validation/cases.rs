@@ -4,13 +4,13 @@
 use std::f64::consts::TAU;
 
 use pncrit::calculus::sigmoid;
-use pncrit::likelihood::{Logistic, Normal, Poisson, Support};
+use pncrit::likelihood::{self, Design, Likelihood, Link, Logistic, Normal, Poisson, Regression, Support};
 use pncrit::simulation::{Replicates, Study, Truth};
 use pncrit::{Error, family, pn_model};
 
 pub type Case = fn(&Study<'_>) -> Result<Replicates, Error>;
 
-pub const CASES: [(&str, Case); 8] = [
+pub const CASES: [(&str, Case); 20] = [
     ("exponential, well specified", |study| {
         study.family(&family::Exponential, &Truth::finite(exponential())?)
     }),
@@ -35,7 +35,113 @@ pub const CASES: [(&str, Case); 8] = [
     }),
     ("multinomial", |study| study.multinomial(&[0.35, 0.3, 0.2, 0.1, 0.05])),
     ("curved normal on log-normal data", |study| study.density(&ProportionalSpread, &log_normal()?)),
+    ("negative binomial, a mixture of two means", |study| {
+        regression(study, &likelihood::NegativeBinomial, 1, |x| counts(x, 0.0))
+    }),
+    ("zero-inflated Poisson, a mixture with zeros", |study| {
+        regression(study, &likelihood::ZeroInflatedPoisson, 1, |x| counts(x, 0.5))
+    }),
+    ("zero-inflated negative binomial, the same", |study| {
+        regression(study, &likelihood::ZeroInflatedNegativeBinomial, 1, |x| counts(x, 1.0))
+    }),
+    ("probit, a curved logit", |study| {
+        regression(study, &likelihood::Binary { link: Link::Probit }, 1, |x| levels(x, 2))
+    }),
+    ("cloglog, a curved logit", |study| {
+        regression(study, &likelihood::Binary { link: Link::Cloglog }, 1, |x| levels(x, 2))
+    }),
+    ("binomial, correlated trials", |study| regression(study, &likelihood::Binomial::default(), 2, herds)),
+    ("ordinal, odds that are not proportional", |study| {
+        regression(study, &likelihood::Ordinal::new(0..4, Link::Logit), 1, |x| levels(x, 4))
+    }),
+    ("categorical, curved logits", |study| {
+        regression(study, &likelihood::Categorical::new(0..4), 1, |x| levels(x, 4))
+    }),
+    ("Weibull, censored log-normal times", |study| {
+        regression(study, &likelihood::Weibull { horizon: Some(HORIZON) }, 2, |x| censored(x, normal()))
+    }),
+    ("log-normal, censored Weibull times", |study| {
+        let errors = || exponential().map(|(size, mass)| (size.ln(), mass));
+        regression(study, &likelihood::LogNormal { horizon: Some(HORIZON) }, 2, |x| censored(x, errors()))
+    }),
+    ("log-logistic, censored log-normal times", |study| {
+        regression(study, &likelihood::LogLogistic { horizon: Some(HORIZON) }, 2, |x| censored(x, normal()))
+    }),
+    ("Tobit, heteroscedastic errors", |study| {
+        let law = |x: f64| normal().map(|(z, mass)| ([0.5 + x + (0.3 * x).exp() * z, 0.0], mass)).collect();
+        regression(study, &likelihood::Tobit::default(), 1, law)
+    }),
 ];
+
+/// The end of the follow-up.
+const HORIZON: f64 = 3.0;
+
+/// Responses of up to two columns, with numbers in proportion to their probabilities.
+type Law = Vec<([f64; 2], f64)>;
+
+/// A study of a regression on the predictor of [`given_x`], whose response has this many columns.
+fn regression(
+    study: &Study<'_>,
+    model: &dyn Likelihood,
+    columns: usize,
+    law: impl Fn(f64) -> Law,
+) -> Result<Replicates, Error> {
+    let [mut first, mut second, mut predictor, mut weights] = [const { Vec::new() }; 4];
+    for x in points() {
+        let law = law(x);
+        let total: f64 = law.iter().map(|(_, mass)| mass).sum();
+        for ([a, b], mass) in law {
+            first.push(a);
+            second.push(b);
+            predictor.push(x);
+            weights.push((1e14 * mass / total).round());
+        }
+    }
+    let mut design = Design::new(first.len());
+    design.intercept().numeric("x", predictor);
+    let data = Regression::new(&first, &design).weights(&weights);
+    study.resample(model, &if columns == 2 { data.response_column(&second) } else { data })
+}
+
+/// An equal mixture of two Poisson distributions, and this much mass at 0 beside each one's 1.
+fn counts(x: f64, zeros: f64) -> Law {
+    let mixture = [3.0, 10.0].into_iter().flat_map(|mean| poisson(mean * (0.3 * x).exp()));
+    mixture.chain([(0.0, zeros)]).map(|(count, mass)| ([count, 0.0], mass)).collect()
+}
+
+/// Levels whose log-odds against the first are curved in x.
+fn levels(x: f64, count: u32) -> Law {
+    let log_odds = |level: f64| 0.4 * level * x + (level % 2.0) * 0.5 * (x * x - 1.0);
+    (0..count).map(f64::from).map(|level| ([level, 0.0], log_odds(level).exp())).collect()
+}
+
+/// Two or five trials, which share one of two probabilities.
+fn herds(x: f64) -> Law {
+    let mut law = Law::new();
+    for (trials, chance) in
+        [2, 5].into_iter().flat_map(|trials| [-1.0, 1.0].map(|shift| (trials, sigmoid(x + shift))))
+    {
+        for pattern in 0..1_u32 << trials {
+            let [yes, no] = [pattern.count_ones(), trials - pattern.count_ones()].map(f64::from);
+            law.push(([yes, no], chance.powf(yes) * (1.0 - chance).powf(no)));
+        }
+    }
+    law
+}
+
+/// Times with these errors on the log scale. Half the subjects drop out at half the horizon.
+fn censored(x: f64, errors: impl Iterator<Item = (f64, f64)>) -> Law {
+    let times = errors.map(|(error, mass)| ((0.5 * x + 0.8 * error).exp(), mass));
+    times
+        .flat_map(|(time, mass)| {
+            [0.5 * HORIZON, HORIZON].map(|end| ([time.min(end), f64::from(time < end)], mass))
+        })
+        .collect()
+}
+
+fn points() -> impl Iterator<Item = f64> {
+    (-3..=3).map(|step| f64::from(step) / 2.0)
+}
 
 /// A normal distribution whose standard deviation is half its mean.
 struct ProportionalSpread;
@@ -77,6 +183,5 @@ fn poisson(mean: f64) -> impl Iterator<Item = (f64, f64)> {
 fn given_x<I: IntoIterator<Item = (f64, f64)>>(
     law: impl Fn(f64) -> I,
 ) -> Result<Truth<(f64, [f64; 1])>, Error> {
-    let points = (-3..=3).map(|step| f64::from(step) / 2.0);
-    Truth::finite(points.flat_map(|x| law(x).into_iter().map(move |(y, mass)| ((y, [x]), mass))))
+    Truth::finite(points().flat_map(|x| law(x).into_iter().map(move |(y, mass)| ((y, [x]), mass))))
 }

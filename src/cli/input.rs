@@ -38,7 +38,7 @@ pub fn load(
     models: &[(Family, String)],
     settings: &Settings,
 ) -> Result<(Vec<Formula>, Table<'static>), Failure> {
-    settings.check(models.iter().any(|(family, _)| family.is_maxent()))?;
+    settings.check(&Vec::from_iter(models.iter().map(|(family, _)| *family)))?;
     let formulas = models.iter().map(|(family, source)| settings.formula(source, *family));
     let mut formulas = formulas.collect::<Result<Vec<_>, _>>()?;
     let format = settings.reading.format();

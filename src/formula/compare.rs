@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 
 use super::families::Measure;
-use super::{Column, Error, Formula, Table};
+use super::{Column, Error, Formula, Setting, Table};
 use crate::Options;
 use crate::report::Comparison;
 
@@ -32,9 +32,23 @@ pub fn compare(models: &[Formula], table: &Table<'_>, options: &Options) -> Resu
             Ok((digests, counts.map(|counts| digest(&Column::Numbers(counts)))))
         });
         let digests = digests.map_err(|error| in_model(model, error))?;
+        // A Tobit model is of the response as its bounds censor it.
+        let bounds = (model.family.measure() == Measure::Censored)
+            .then_some((model.settings.lower, model.settings.upper));
+        let digests = (digests, bounds);
         if *first.get_or_insert_with(|| digests.clone()) != digests {
             return Err(Error::DifferentResponses { first: models[0].to_string(), other: model.to_string() });
         }
+    }
+
+    let mut timed = models.iter().filter(|model| model.family.takes(Setting::Horizon));
+    if let Some(first) = timed.next()
+        && let Some(other) = timed.find(|other| other.settings.horizon != first.settings.horizon)
+    {
+        return Err(Error::Unsupported {
+            family: other.family.name(),
+            what: "horizon but that of the models beside it",
+        });
     }
 
     let assess =

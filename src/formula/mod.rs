@@ -27,7 +27,7 @@ pub mod wording;
 pub use compare::compare;
 pub use design::{Request, Response};
 pub use error::Error;
-pub use families::{Family, Maxent};
+pub use families::{Family, Maxent, Setting};
 pub use language::Mistake;
 pub use limits::{Memory, OverMemory};
 pub use model::{Formula, Simulation};

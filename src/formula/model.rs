@@ -5,9 +5,10 @@ use std::cell::Cell;
 use std::fmt;
 
 use super::design::{Evaluator, Request, Response, add_requests};
-use super::families::{Family, Job, Maxent};
+use super::families::{Family, Job, Maxent, Settings};
 use super::language::{Mistake, Syntax, Terms};
 use super::{Error, Memory, Table, find_column};
+use crate::likelihood::Link;
 use crate::simulation::{Replicates, Study};
 use crate::{Data, Estimate, Model, Then, Units};
 
@@ -18,6 +19,7 @@ pub struct Formula {
     syntax: Syntax,
     pub(super) family: Family,
     roles: Roles,
+    pub(super) settings: Settings,
     pub(super) maxent: Maxent,
     pub(super) memory: Memory,
     /// The columns of the whole data, where the table holds only some.
@@ -76,6 +78,7 @@ impl Formula {
             syntax: Syntax::parse(formula).map_err(|mistake| Error::from(mistake).in_formula(formula))?,
             source: formula.to_owned(),
             roles: Roles::default(),
+            settings: Settings::default(),
             maxent: Maxent::default(),
             memory: Memory::default(),
             header: None,
@@ -86,6 +89,35 @@ impl Formula {
     #[must_use]
     pub fn frequency_weights(mut self, column: impl Into<String>) -> Self {
         self.roles.frequency_weights = Some(column.into());
+        self
+    }
+
+    /// Chooses the link of a `logistic`, `binomial` or `ordinal` model.
+    #[must_use]
+    pub fn link(mut self, link: Link) -> Self {
+        self.family.link = Some(link);
+        self
+    }
+
+    /// Makes each trial of `cbind(successes, failures)` a unit of the sample, and not each row.
+    #[must_use]
+    pub fn independent_trials(mut self) -> Self {
+        self.settings.independent_trials = true;
+        self
+    }
+
+    /// Takes the divergence between the distributions of min(time, `horizon`). With `Surv()` the default
+    /// is the longest time, and without it there is none.
+    #[must_use]
+    pub fn horizon(mut self, horizon: f64) -> Self {
+        self.settings.horizon = Some(horizon);
+        self
+    }
+
+    /// Sets the bounds at which a `tobit` model's response is censored. With neither, it is below at 0.
+    #[must_use]
+    pub fn censored(mut self, lower: Option<f64>, upper: Option<f64>) -> Self {
+        (self.settings.lower, self.settings.upper) = (lower, upper);
         self
     }
 

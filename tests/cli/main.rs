@@ -9,6 +9,7 @@ mod formulas;
 mod library;
 mod outputs;
 mod process;
+mod regressions;
 
 use std::io::Write;
 use std::process::{Command, Output, Stdio};

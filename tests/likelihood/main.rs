@@ -5,6 +5,7 @@ mod awkward;
 mod cancellation;
 mod closed_forms;
 mod densities;
+mod families;
 mod oracle;
 mod regressions;
 mod separation;

@@ -16,8 +16,8 @@ const COUNTS: [f64; 6] = [0.0, 7.0, 1.0, 12.0, 2.0, 9.0];
 const POSITIVE: [f64; 6] = [0.4, 2.1, 0.7, 3.5, 1.2, 2.6];
 
 /// `divergence` takes two rows' predictors, of which the second may be unused.
-fn check<const K: usize>(
-    model: &impl Likelihood<K>,
+fn check(
+    model: &impl Likelihood,
     response: [f64; 6],
     varies: bool,
     divergence: impl Fn([f64; 2], [f64; 2]) -> f64,

@@ -11,7 +11,7 @@ use crate::fit::{Data, Estimate, Expansion, Model, Options, Parameter, Request, 
 /// # Errors
 /// If the data are empty, too few, constant, not finite or outside the support, or there is no unique
 /// maximum likelihood estimate.
-pub fn assess<M: Model<D::Rows, Kind>, D: Data + ?Sized, Kind>(
+pub fn assess<M: Model<D::Rows, Kind> + ?Sized, D: Data + ?Sized, Kind>(
     model: &M,
     data: &D,
 ) -> Result<Report, M::Error> {
@@ -22,7 +22,7 @@ pub fn assess<M: Model<D::Rows, Kind>, D: Data + ?Sized, Kind>(
 ///
 /// # Errors
 /// As for [`assess`], and if a setting is out of range.
-pub fn assess_with<M: Model<D::Rows, Kind>, D: Data + ?Sized, Kind>(
+pub fn assess_with<M: Model<D::Rows, Kind> + ?Sized, D: Data + ?Sized, Kind>(
     model: &M,
     data: &D,
     options: &Options,
@@ -35,7 +35,7 @@ pub fn assess_with<M: Model<D::Rows, Kind>, D: Data + ?Sized, Kind>(
 ///
 /// # Errors
 /// As for [`assess_with`].
-pub fn first_order<M: Model<D::Rows, Kind>, D: Data + ?Sized, Kind>(
+pub fn first_order<M: Model<D::Rows, Kind> + ?Sized, D: Data + ?Sized, Kind>(
     model: &M,
     data: &D,
     options: &Options,
@@ -43,7 +43,7 @@ pub fn first_order<M: Model<D::Rows, Kind>, D: Data + ?Sized, Kind>(
     report(model, data, options)
 }
 
-fn report<Term: SecondOrder, M: Model<D::Rows, Kind>, D: Data + ?Sized, Kind>(
+fn report<Term: SecondOrder, M: Model<D::Rows, Kind> + ?Sized, D: Data + ?Sized, Kind>(
     model: &M,
     data: &D,
     options: &Options,
@@ -60,7 +60,7 @@ fn report<Term: SecondOrder, M: Model<D::Rows, Kind>, D: Data + ?Sized, Kind>(
 ///
 /// # Errors
 /// As for [`assess_with`].
-pub fn fit<M: Model<D::Rows, Kind>, D: Data + ?Sized, Kind>(
+pub fn fit<M: Model<D::Rows, Kind> + ?Sized, D: Data + ?Sized, Kind>(
     model: &M,
     data: &D,
     options: &Options,

@@ -151,24 +151,20 @@ impl Regression<'_> {
     ///
     /// # Errors
     /// If the data do not suit the model, no finite estimate exists, or there are too many parameters.
-    pub fn assess<const K: usize>(
-        &self,
-        model: &impl Likelihood<K>,
-        options: &Options,
-    ) -> Result<Report, Error> {
-        assess_with::<_, _, kind::Regression<K>>(model, self, options)
+    pub fn assess(&self, model: &(impl Likelihood + ?Sized), options: &Options) -> Result<Report, Error> {
+        assess_with::<_, _, kind::Regression>(model, self, options)
     }
 
     /// The same as [`first_order`].
     ///
     /// # Errors
     /// As for [`Regression::assess`].
-    pub fn first_order<const K: usize>(
+    pub fn first_order(
         &self,
-        model: &impl Likelihood<K>,
+        model: &(impl Likelihood + ?Sized),
         options: &Options,
     ) -> Result<Report<Absent>, Error> {
-        first_order::<_, _, kind::Regression<K>>(model, self, options)
+        first_order::<_, _, kind::Regression>(model, self, options)
     }
 }
 
@@ -207,9 +203,9 @@ impl Study<'_> {
         /// Studies a family without a normalising constant whose support is finite or has one dimension.
         unnormalised[M: Unnormalised, T: Borrow<M::Observation> + Sync](Truth<T>) as kind::Unnormalised;
         /// Studies a regression on resamples of its own rows, drawn in proportion to any weights.
-        resample[M: Likelihood<K>, const K: usize](Regression<'_>) as kind::Regression<K>;
+        resample[M: Likelihood + ?Sized](Regression<'_>) as kind::Regression;
         /// Studies a regression whose truth has rows of a response and `P` columns. An intercept is added.
-        regression[M: Likelihood<K>, const K: usize, const P: usize](Truth<(f64, [f64; P])>) as kind::Regression<K>;
+        regression[M: Likelihood + ?Sized, const P: usize](Truth<(f64, [f64; P])>) as kind::Regression;
         /// Studies a log-density that has a `support` or `outcomes`.
         density[M: LogDensity<Predictors = ()>](Truth<M::Response>) as kind::Density;
         /// Studies such a log-density whose truth has rows of a response and its predictors.

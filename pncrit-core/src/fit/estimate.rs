@@ -32,8 +32,8 @@ pub mod kind {
     pub enum Family {}
     /// Statistics with a reference measure.
     pub enum Unnormalised {}
-    /// A log-likelihood of `K` linear predictors.
-    pub enum Regression<const K: usize> {}
+    /// A log-likelihood of linear predictors.
+    pub enum Regression {}
     /// A log-density.
     pub enum Density {}
     /// A log-density whose rows are pairs of a response and its predictors.

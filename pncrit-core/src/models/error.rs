@@ -23,6 +23,23 @@ pub enum LikelihoodError {
         /// The values allowed.
         support: Support,
     },
+    /// A response fails the model's own check.
+    #[error(
+        "`{response}` is {} in row {row}, but the {model} model needs it to be {requirement}",
+        Vec::from_iter(.values.iter().map(f64::to_string)).join(" and ")
+    )]
+    InvalidResponse {
+        /// The model's name.
+        model: String,
+        /// The response's name.
+        response: String,
+        /// The first such row.
+        row: usize,
+        /// Each column of the response there.
+        values: Vec<f64>,
+        /// What the model needs.
+        requirement: &'static str,
+    },
     /// A code of [`Indicators`](super::Indicators) points past its columns.
     #[error("the code of `{term}` in row {row} is not one of its columns")]
     UnknownLevel {
@@ -36,16 +53,22 @@ pub enum LikelihoodError {
     NoParameters,
     /// Some rows can be predicted perfectly by letting coefficients grow without bound.
     #[error(
-        "no finite estimate exists, because of {} separation: {} can predict `{response}` perfectly in {}{}. \
+        "no finite estimate exists, because of {} separation: {} can {} in {}{}. \
          Drop or merge what separates the rows",
         if *.is_complete { "complete" } else { "quasi-complete" },
         quote_all(.terms),
+        match .predictor {
+            None => format!("predict `{}` perfectly", .response),
+            Some(predictor) => format!("send the predictor `{predictor}` to infinity, and fit `{}` no worse,", .response),
+        },
         if *.is_complete { "every row".to_string() } else { count(*.rows, "row") },
         if .levels.is_empty() { String::new() } else { format!(", among them all of {}", quote_all(.levels)) },
     )]
     Separation {
         /// The response's name.
         response: String,
+        /// The predictor that grows without bound, unless it is the mean or the like.
+        predictor: Option<String>,
         /// The terms whose coefficients grow.
         terms: Vec<String>,
         /// The levels of those terms in which every row is predicted perfectly.
@@ -56,6 +79,22 @@ pub enum LikelihoodError {
         first_row: usize,
         /// Whether that is every row.
         is_complete: bool,
+    },
+    /// The likelihood is highest in a limit at which the model is a simpler one.
+    #[error(
+        "no finite estimate of `{predictor}` exists, because {meaning}{}. Use {}the {simpler} family",
+        .rows.map(|rows| format!(" in {}", count(rows, "row"))).unwrap_or_default(),
+        if .rows.is_some() { "fewer terms for that predictor, or " } else { "" },
+    )]
+    Boundary {
+        /// The predictor that grows without bound.
+        predictor: String,
+        /// What that says of the data.
+        meaning: &'static str,
+        /// The family that the model then is.
+        simpler: &'static str,
+        /// The number of rows at the limit, unless all are.
+        rows: Option<usize>,
     },
     /// The residuals are only rounding error, so the dispersion has no finite estimate.
     #[error(
@@ -140,7 +179,9 @@ impl LikelihoodError {
 
     pub(crate) fn row(&self) -> Option<usize> {
         match self {
-            Self::ResponseOutsideSupport { row, .. } | Self::UnknownLevel { row, .. } => Some(*row),
+            Self::ResponseOutsideSupport { row, .. }
+            | Self::InvalidResponse { row, .. }
+            | Self::UnknownLevel { row, .. } => Some(*row),
             Self::BadStart { row } => *row,
             _ => None,
         }

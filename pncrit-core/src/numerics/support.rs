@@ -13,6 +13,16 @@ pub enum Support {
     Counts,
     /// The numbers strictly between two bounds, which may be infinite.
     Interval(f64, f64),
+    /// An interval, and *atoms*: single values that have a probability of their own, as the bound of a
+    /// censored response has. The likelihood gives that probability at an atom, and a density elsewhere.
+    Mixed {
+        /// The interval's lower bound.
+        low: f64,
+        /// Its upper bound.
+        high: f64,
+        /// The atoms, each listed once.
+        atoms: Vec<f64>,
+    },
 }
 
 impl Support {
@@ -25,6 +35,27 @@ impl Support {
     /// The numbers strictly between 0 and 1.
     pub const UNIT: Self = Self::Interval(0.0, 1.0);
 
+    /// 0, 1, …, `count` − 1: the indices of some levels.
+    pub fn levels(count: usize) -> Self {
+        Self::Finite((0..count).map(|level| level as f64).collect())
+    }
+
+    /// Adds atoms to an interval, as in `Support::POSITIVE.with_atoms([0.0])`, or further values to a list.
+    ///
+    /// # Panics
+    /// For [`Support::Counts`].
+    #[must_use]
+    pub fn with_atoms(self, atoms: impl IntoIterator<Item = f64>) -> Self {
+        match self {
+            Self::Interval(low, high) => Self::Mixed { low, high, atoms: Vec::from_iter(atoms) },
+            Self::Mixed { low, high, atoms: own } => {
+                Self::Interval(low, high).with_atoms(own.into_iter().chain(atoms))
+            }
+            Self::Finite(values) => Self::Finite(values.iter().copied().chain(atoms).collect()),
+            Self::Counts => panic!("every count is an atom already"),
+        }
+    }
+
     /// Whether the response can take this value.
     #[inline]
     pub fn contains(&self, value: f64) -> bool {
@@ -36,6 +67,7 @@ impl Support {
             },
             Self::Counts => value == value as u64 as f64,
             Self::Interval(low, high) => *low < value && value < *high,
+            Self::Mixed { low, high, atoms } => (*low < value && value < *high) || atoms.contains(&value),
         }
     }
 
@@ -47,6 +79,17 @@ impl Support {
             Self::Interval(low, f64::INFINITY) => low + 1.0,
             Self::Interval(f64::NEG_INFINITY, high) => high - 1.0,
             Self::Interval(low, high) => low.midpoint(high),
+            Self::Mixed { low, high, .. } => Self::Interval(low, high).typical(),
+        }
+    }
+
+    /// A point from which to look for the density's peak: this one, unless it lies off the interval.
+    pub(crate) fn inside(&self, value: f64) -> f64 {
+        match *self {
+            Self::Interval(low, high) | Self::Mixed { low, high, .. } if !(low < value && value < high) => {
+                self.typical()
+            }
+            _ => value,
         }
     }
 }
@@ -64,6 +107,10 @@ impl fmt::Display for Support {
             Self::Interval(low, f64::INFINITY) => write!(f, "above {low}"),
             Self::Interval(f64::NEG_INFINITY, high) => write!(f, "below {high}"),
             Self::Interval(low, high) => write!(f, "strictly between {low} and {high}"),
+            Self::Mixed { low, high, ref atoms } => {
+                atoms.iter().try_for_each(|atom| write!(f, "{atom}, or "))?;
+                Self::Interval(low, high).fmt(f)
+            }
         }
     }
 }

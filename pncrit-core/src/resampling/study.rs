@@ -93,7 +93,7 @@ impl<'a> Study<'a> {
     /// # Errors
     /// If a setting is out of range, or the model cannot be fitted to the population as a whole or has no
     /// exact divergence. A replicate that cannot be fitted is no error: it is counted.
-    pub fn run<M: Model<D::Rows, Kind>, D: Data + ?Sized, Kind>(
+    pub fn run<M: Model<D::Rows, Kind> + ?Sized, D: Data + ?Sized, Kind>(
         &self,
         model: &M,
         truth: &D,

@@ -126,7 +126,7 @@ Example:
 pub struct Compare {
     /// A delimited text file, a .gz of one or an .xlsx workbook, or - for standard input
     pub file: PathBuf,
-    /// A model, once for each
+    /// A model, once for each. A link goes in brackets: 'logistic(probit): y ~ x'
     #[arg(long = "model", value_name = "FAMILY: FORMULA", required = true, value_parser = family_and_formula)]
     pub models: Vec<(Family, String)>,
     #[command(flatten)]

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use encoding_rs::Encoding;
-use pncrit::formula::{self, Family, Formula, Memory};
+use pncrit::formula::{self, Family, Formula, Memory, Setting};
+use pncrit::likelihood::Link;
 use pncrit::report::Threshold;
 use pncrit::{Divergence, Options};
 
-use super::values::{alpha, delimiter, encoding, positive, share};
+use super::values::{alpha, delimiter, encoding, finite, link, positive, share};
 use crate::cli::Failure;
 use crate::cli::output::Progress;
 use crate::cli::reader::{Decimal, Format, Side};
@@ -27,6 +28,8 @@ pub struct Settings {
     #[command(flatten)]
     pub criterion: CriterionArguments,
     #[command(flatten)]
+    pub regression: Regression,
+    #[command(flatten)]
     pub maxent: Maxent,
     #[command(flatten)]
     pub reading: Reading,
@@ -40,11 +43,12 @@ impl Settings {
 
     /// A model with these settings.
     pub fn formula(&self, source: &str, family: Family) -> Result<Formula, formula::Error> {
-        let mut formula = Formula::new(source, family.name())?.memory(Memory { gib: self.reading.memory });
+        let mut formula =
+            Formula::new(source, &family.to_string())?.memory(Memory { gib: self.reading.memory });
         if let Some(column) = &self.weights {
             formula = formula.frequency_weights(column);
         }
-        Ok(formula)
+        Ok(self.regression.apply(formula))
     }
 
     /// The settings of a maxent model, apart from its reference rows.
@@ -60,7 +64,9 @@ impl Settings {
     }
 
     /// Refuses options that no model would use.
-    pub fn check(&self, has_maxent: bool) -> Result<(), Failure> {
+    pub fn check(&self, families: &[Family]) -> Result<(), Failure> {
+        self.regression.check(families)?;
+        let has_maxent = families.iter().any(|family| family.is_maxent());
         let Maxent { reference, discrete, prune, .. } = &self.maxent;
         if !has_maxent && (reference.is_some() || !discrete.is_empty() || prune.is_some()) {
             return Err(Failure::Usage(
@@ -103,6 +109,61 @@ impl CriterionArguments {
             resample: !self.no_resampling,
             ..Options::default()
         }
+    }
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Some regressions")]
+pub struct Regression {
+    /// The link of a logistic, binomial or ordinal model [default: logit]
+    #[arg(long, value_parser = link())]
+    link: Option<Link>,
+    /// Count each trial of cbind(yes, no) as a unit, and not each row
+    #[arg(long)]
+    independent_trials: bool,
+    /// Compare the distributions of times up to here [default: the longest, with Surv()]
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| finite(text).and(positive(text)))]
+    horizon: Option<f64>,
+    /// A tobit response is censored at or below this [default: 0, unless --upper is given]
+    #[arg(long, value_name = "BOUND", allow_hyphen_values = true, value_parser = finite)]
+    lower: Option<f64>,
+    /// A tobit response is censored at or above this
+    #[arg(long, value_name = "BOUND", allow_hyphen_values = true, value_parser = finite)]
+    upper: Option<f64>,
+}
+
+impl Regression {
+    /// Gives a model those that its family takes. A link of its own comes first.
+    fn apply(&self, mut formula: Formula) -> Formula {
+        let family = formula.family();
+        if let Some(link) = family.link().or(self.link).filter(|_| family.takes(Setting::Link)) {
+            formula = formula.link(link);
+        }
+        if self.independent_trials && family.takes(Setting::IndependentTrials) {
+            formula = formula.independent_trials();
+        }
+        if let Some(horizon) = self.horizon.filter(|_| family.takes(Setting::Horizon)) {
+            formula = formula.horizon(horizon);
+        }
+        if family.takes(Setting::Bounds) { formula.censored(self.lower, self.upper) } else { formula }
+    }
+
+    fn check(&self, families: &[Family]) -> Result<(), Failure> {
+        for (option, is_given, setting) in [
+            ("--link", self.link.is_some(), Setting::Link),
+            ("--independent-trials", self.independent_trials, Setting::IndependentTrials),
+            ("--horizon", self.horizon.is_some(), Setting::Horizon),
+            ("--lower", self.lower.is_some(), Setting::Bounds),
+            ("--upper", self.upper.is_some(), Setting::Bounds),
+        ] {
+            if is_given && !families.iter().any(|family| family.takes(setting)) {
+                return Err(Failure::Usage(format!("{option} is for the {} family", setting.families())));
+            }
+        }
+        if self.lower.zip(self.upper).is_some_and(|(lower, upper)| lower >= upper) {
+            return Err(Failure::Usage("--lower must be below --upper".into()));
+        }
+        Ok(())
     }
 }
 

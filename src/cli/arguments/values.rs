@@ -1,8 +1,13 @@
 //! Reads the values of options. An error says what would be accepted.
 
+use std::ffi::OsStr;
+use std::str::FromStr;
+
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::{Arg, Command};
 use encoding_rs::Encoding;
 use pncrit::formula::Family;
+use pncrit::likelihood::Link;
 use pncrit::report::{Criterion, Threshold};
 
 /// A number above 0.
@@ -56,24 +61,55 @@ pub fn encoding(label: &str) -> Result<&'static Encoding, String> {
     found.ok_or_else(|| "this encoding is not one that can be read; save the file as UTF-8".into())
 }
 
+/// A finite number.
+pub fn finite(text: &str) -> Result<f64, String> {
+    text.parse().ok().filter(|number: &f64| number.is_finite()).ok_or_else(|| "it must be a number".into())
+}
+
+/// A link's name.
+pub fn link() -> impl TypedValueParser<Value = Link> {
+    let named = |name: String| Link::ALL.into_iter().find(|link| link.name() == name).unwrap_or_default();
+    PossibleValuesParser::new(Link::ALL.map(Link::name)).map(named)
+}
+
 /// A family's name. The help and the completions list the library's families.
 pub fn family() -> impl TypedValueParser<Value = Family> {
-    let value =
-        |family: &Family| PossibleValue::new(family.name()).aliases(family.aliases()).help(family.summary());
-    PossibleValuesParser::new(Family::ALL.iter().map(value)).try_map(|name| name.parse::<Family>())
+    FamilyParser
+}
+
+/// Leaves the parsing to the library, whose refusals say what to use instead.
+#[derive(Clone)]
+struct FamilyParser;
+
+impl TypedValueParser for FamilyParser {
+    type Value = Family;
+
+    fn parse_ref(
+        &self,
+        command: &Command,
+        argument: Option<&Arg>,
+        value: &OsStr,
+    ) -> Result<Family, clap::Error> {
+        Family::from_str.parse_ref(command, argument, value)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(
+            Family::ALL.iter().map(|family| PossibleValue::new(family.name()).help(family.summary())),
+        ))
+    }
 }
 
 /// `FAMILY: FORMULA`
 pub fn family_and_formula(text: &str) -> Result<(Family, String), String> {
-    let parts = text.split_once(':').and_then(|(name, formula)| Some((name.trim().parse().ok()?, formula)));
-    let (family, formula) = parts.ok_or_else(|| {
+    let (name, formula) = text.split_once(':').filter(|(name, _)| !name.contains('~')).ok_or_else(|| {
         let families: Vec<String> = Family::ALL.iter().map(Family::to_string).collect();
         format!(
             "start with a family and a colon, as in 'normal: y ~ x'; the families are {}",
             families.join(", ")
         )
     })?;
-    Ok((family, formula.trim().to_owned()))
+    Ok((name.trim().parse::<Family>().map_err(|error| error.to_string())?, formula.trim().to_owned()))
 }
 
 /// `NAME=VALUE`

@@ -4,6 +4,8 @@ mod maxent;
 mod multinomial;
 mod multivariate;
 mod regression;
+mod responses;
+mod settings;
 mod statistics;
 
 use std::borrow::Cow;
@@ -11,30 +13,65 @@ use std::fmt;
 use std::str::FromStr;
 
 pub use maxent::Maxent;
+pub use settings::{Setting, Settings};
 
-use self::Measure::{Continuous, Discrete, Mixed};
+use self::Measure::{Censored, Continuous, Discrete, Mixed};
 use super::design::{Categories, Evaluator, Response};
 use super::language::{Expr, Mistake, Terms};
 use super::model::Roles;
 use super::wording::{nearest, quoted};
 use super::{Column, Error, Formula};
-use crate::likelihood::{Beta, Gamma, Logistic, Normal, Poisson};
+use crate::likelihood::{
+    Beta, Gamma, Link, LogLogistic, LogNormal, NegativeBinomial, Normal, Poisson, Weibull,
+    ZeroInflatedNegativeBinomial, ZeroInflatedPoisson,
+};
 use crate::{Estimate, Request, Then, Units};
 
 /// Every family. The command line's names and help, and the checks of `compare`, follow from here.
 #[rustfmt::skip]
 const FAMILIES: &[Family] = &[
     regression(&["normal", "gaussian"], Continuous, "Linear mean, one variance", |job| job.of_numbers(Normal)),
-    regression(&["poisson"], Discrete, "Counts, with a log link", |job| job.of_numbers(Poisson)),
-    regression(&["logistic", "binomial"], Discrete, "A response that is 0 or 1, or has two levels", |job| job.of_two_levels(Logistic)),
     regression(&["gamma"], Continuous, "Log link, one shape", |job| job.of_numbers(Gamma)),
     regression(&["beta"], Continuous, "Logit link, one precision", |job| job.of_numbers(Beta)),
+    regression(&["poisson"], Discrete, "Counts, with a log link", |job| job.of_numbers(Poisson)),
+    regression(&["negative-binomial", "negbin"], Discrete, "Counts with variance μ + μ²/k", |job| job.of_numbers(NegativeBinomial)),
+    regression(&["zero-inflated-poisson", "zip"], Discrete, "Counts with extra zeros, which z models: 'y ~ x | z'", |job| job.of_inflated_counts(ZeroInflatedPoisson)),
+    regression(&["zero-inflated-negative-binomial", "zinb"], Discrete, "The same, overdispersed", |job| job.of_inflated_counts(ZeroInflatedNegativeBinomial)),
+    regression(&["logistic"], Discrete, "A response that is 0 or 1, or has two levels", |job| job.of_trials()).taking(OF_TRIALS),
+    regression(&["binomial"], Discrete, "Successes and failures: 'cbind(yes, no) ~ x'", |job| job.of_trials()).taking(OF_TRIALS),
+    regression(&["ordinal"], Discrete, "Ranked levels, with proportional odds", |job| job.of_ranks()).taking(&[Setting::Link]),
+    regression(&["categorical"], Discrete, "Classes with no order: the multinomial logit", |job| job.of_classes()),
+    regression(&["weibull"], Continuous, "Times, which may be censored: 'Surv(time, event) ~ x'", |job| job.of_times(|horizon| Weibull { horizon })).taking(&[Setting::Horizon]),
+    regression(&["lognormal", "log-normal"], Continuous, "The same, with normal log times", |job| job.of_times(|horizon| LogNormal { horizon })).taking(&[Setting::Horizon]),
+    regression(&["loglogistic", "log-logistic"], Continuous, "The same, with logistic log times", |job| job.of_times(|horizon| LogLogistic { horizon })).taking(&[Setting::Horizon]),
+    regression(&["tobit"], Censored, "Linear mean, censored at known bounds", |job| job.of_bounded_numbers()).taking(&[Setting::Bounds]),
     family(Form::Table, &["multinomial"], Discrete, "One cell for each observed combination: '~ a + b' or 'count ~ a + b'", multinomial::prepare),
     family(Form::Variables, &["mvnormal"], Continuous, "Mean and full covariance: '~ a + b + c'", multivariate::prepare),
     family(Form::Statistics, &["maxent"], Mixed, "The terms are the statistics: '~ a + b + a:b + I(a^2)'", maxent::prepare),
 ];
 
-/// A built-in kind of model. It parses from its name, and prints as it.
+const OF_TRIALS: &[Setting] = &[Setting::Link, Setting::IndependentTrials];
+
+/// Models that people ask for, and what to use instead.
+const NOT_OFFERED: [(&[&str], &str); 3] = [
+    (
+        &["cox", "coxph", "cph", "phreg"],
+        ": a Cox model leaves the baseline hazard free, so it has no distribution to take a divergence from. Use \
+         weibull with 'Surv(time, event) ~ x', which also has proportional hazards",
+    ),
+    (
+        &["mixed", "lmer", "glmer", "lme", "lmm", "glmm", "mixedlm", "multilevel", "gee"],
+        ": random effects are not supported. Fit the fixed terms with the response's own family, and give the \
+         groups to --cluster",
+    ),
+    (
+        &["probit", "cloglog"],
+        ": that is a link. Use the logistic family with --link, or as in logistic(probit)",
+    ),
+];
+
+/// A built-in kind of model. It parses from its name, with any link in brackets as in `ordinal(probit)`,
+/// and prints as that.
 #[derive(Clone, Copy, Debug)]
 pub struct Family {
     form: Form,
@@ -42,6 +79,8 @@ pub struct Family {
     measure: Measure,
     summary: &'static str,
     prepare: Prepare,
+    settings: &'static [Setting],
+    pub(super) link: Option<Link>,
 }
 
 /// What a family's formula lists.
@@ -64,6 +103,8 @@ pub enum Measure {
     Discrete,
     /// A density.
     Continuous,
+    /// A density, but a probability at a bound that the response does not show.
+    Censored,
     /// Either, depending on the column or the row.
     Mixed,
 }
@@ -77,7 +118,7 @@ const fn family(
     summary: &'static str,
     prepare: Prepare,
 ) -> Family {
-    Family { form, names, measure, summary, prepare }
+    Family { form, names, measure, summary, prepare, settings: &[], link: None }
 }
 
 const fn regression(
@@ -191,6 +232,20 @@ impl Family {
         self.form == Form::Statistics
     }
 
+    /// Whether it has a use for this setting.
+    pub fn takes(self, setting: Setting) -> bool {
+        self.settings.contains(&setting)
+    }
+
+    /// The link that was chosen, if any.
+    pub fn link(self) -> Option<Link> {
+        self.link
+    }
+
+    const fn taking(self, settings: &'static [Setting]) -> Self {
+        Self { settings, ..self }
+    }
+
     pub(super) fn measure(self) -> Measure {
         self.measure
     }
@@ -204,6 +259,9 @@ impl Family {
         let unsupported = |what| Error::Unsupported { family: self.name(), what };
         let mistake =
             |span, message: &str| Err(Mistake::at(span, format!("the {self} family {message}")).into());
+        if let Some(setting) = formula.settings.unused_by(self) {
+            return Err(unsupported(setting));
+        }
         match (&terms.response, terms.offsets.first(), &terms.second_part) {
             (None, ..) if self.is_regression() => Err(needs_response(self).into()),
             _ if self.is_regression() => Ok(()),
@@ -223,7 +281,25 @@ impl FromStr for Family {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        let has_name = |family: &&Self| family.names.iter().any(|it| it.eq_ignore_ascii_case(name));
+        if let Some((name, link)) = name.strip_suffix(')').and_then(|name| name.split_once('(')) {
+            let (family, link) = (name.trim().parse::<Self>()?, link.rsplit('=').next().unwrap_or(link));
+            let link = link.trim().trim_matches(['"', '\'']);
+            return match Link::ALL.into_iter().find(|it| it.name().eq_ignore_ascii_case(link)) {
+                _ if !family.takes(Setting::Link) => {
+                    Err(Error::Unsupported { family: family.name(), what: "link" })
+                }
+                None => Err(Error::Unsupported {
+                    family: family.name(),
+                    what: "link but logit, probit or cloglog",
+                }),
+                link => Ok(Self { link, ..family }),
+            };
+        }
+        let is_named = |names: &[&str]| names.iter().any(|it| it.eq_ignore_ascii_case(name));
+        if let Some((_, advice)) = NOT_OFFERED.iter().find(|(names, _)| is_named(names)) {
+            return Err(Error::UnknownFamily { name: quoted(name), advice: (*advice).into() });
+        }
+        let has_name = |family: &&Self| is_named(family.names);
         FAMILIES.iter().find(has_name).copied().ok_or_else(|| {
             let names = Vec::from_iter(FAMILIES.iter().map(|family| family.name()));
             let advice = match nearest(name, names.iter().copied()) {
@@ -237,13 +313,14 @@ impl FromStr for Family {
 
 impl PartialEq for Family {
     fn eq(&self, other: &Self) -> bool {
-        self.name() == other.name()
+        (self.name(), self.link) == (other.name(), other.link)
     }
 }
 
 impl fmt::Display for Family {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.name())
+        f.write_str(self.name())?;
+        self.link.iter().try_for_each(|link| write!(f, "({link})"))
     }
 }
 

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::{Job, Prepared, warning};
 use crate::family::Multinomial;
 use crate::formula::language::{Expr, Mistake};
-use crate::formula::{Error, Factor};
+use crate::formula::{Column, Error, Factor};
 use crate::{Model, Request, Then};
 
 /// How many unobserved combinations a warning names.
@@ -36,6 +36,16 @@ impl<'a> Cells<'a> {
         let Job { terms, evaluator, .. } = job;
         let variables = terms.used().map(|expr| Ok((expr, evaluator.factor(expr)?)));
         let variables = variables.collect::<Result<Vec<_>, Mistake>>()?;
+        if let Some(expr) = &terms.response
+            && let Column::Levels(factor) = evaluator.value(expr)?
+            && factor.levels.iter().all(|level| level.parse::<f64>().is_err())
+        {
+            let message = format!(
+                "the multinomial family is a table, with counts left of '~'. To predict the classes of {expr}, use the \
+                 categorical family"
+            );
+            return Err(Mistake::at(&expr.span, message).into());
+        }
         let listed = terms.response.as_ref().map(|expr| evaluator.counts(expr)).transpose()?;
         let count = |row: usize| {
             [listed.as_deref(), evaluator.weights].iter().flatten().map(|it| it[row]).product::<f64>()

@@ -2,15 +2,14 @@
 
 use std::borrow::Cow;
 
-use super::{Job, Prepared, warning};
-use crate::formula::design::{Response, model_matrix};
-use crate::formula::language::Mistake;
-use crate::formula::wording::{list, quoted};
+use super::{Job, Prepared, Setting, warning};
+use crate::formula::design::model_matrix;
+use crate::formula::language::{Mistake, Terms};
 use crate::formula::{Error, Factor};
 use crate::likelihood::{
     Design, Likelihood, LikelihoodError, MAX_FIRST_ORDER_PARAMETERS, MAX_PARAMETERS, Regression,
 };
-use crate::{Model, Request, Then, kind};
+use crate::{Estimate, Model, Request, Then, kind};
 
 /// The numbers that a fit holds for each row: its residual, its weight, its log-likelihood and the null model's start.
 const HELD_PER_ROW: f64 = 4.0;
@@ -19,54 +18,57 @@ const HELD_PER_ROW: f64 = 4.0;
 const HELD_MATRICES: f64 = 12.0;
 const HELD_CUBES: f64 = 6.0;
 
-type Boxed<'a> = Result<Box<dyn Prepared + 'a>, Error>;
+pub(super) type Boxed<'a> = Result<Box<dyn Prepared + 'a>, Error>;
+
+/// A response as the engine takes it.
+pub(super) struct Columns<'a> {
+    pub first: Cow<'a, [f64]>,
+    pub further: Option<Cow<'a, [f64]>>,
+    /// If every row stands twice, for its successes and then for its failures, their numbers.
+    pub trials: Option<Vec<f64>>,
+    /// What the reader should know of how it was taken.
+    pub notes: Vec<String>,
+}
+
+impl<'a> Columns<'a> {
+    pub fn one(first: Cow<'a, [f64]>) -> Self {
+        Self { first, further: None, trials: None, notes: Vec::new() }
+    }
+
+    pub fn codes(factor: &Factor<'_>) -> Self {
+        Self::one(factor.codes.iter().map(|&code| f64::from(code)).collect())
+    }
+
+    pub fn noting(mut self, note: String) -> Self {
+        self.notes.push(note);
+        self
+    }
+}
+
+/// What the predictors after the first are.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Others {
+    /// Nothing that terms can model.
+    None,
+    /// A dispersion, if there is any. It is constant unless there are terms after `|`.
+    Dispersion,
+    /// Extra zeros, which take the terms after `|`, or else the first predictor's.
+    Zeros,
+    /// Further classes, which all take the first predictor's terms.
+    Classes,
+}
 
 impl<'a> Job<'a> {
-    /// A regression whose response is one column of numbers.
-    pub(super) fn of_numbers<const K: usize>(self, likelihood: impl Likelihood<K> + 'a) -> Boxed<'a> {
-        self.regression(likelihood, self.evaluator.numbers(self.left_side()?)?, None)
-    }
-
-    /// A regression whose response has two levels, of which the later counts as 1.
-    pub(super) fn of_two_levels<const K: usize>(self, likelihood: impl Likelihood<K> + 'a) -> Boxed<'a> {
-        let expr = self.left_side()?;
-        let factor = match self.response()? {
-            Response::Categories(factor) if factor.truths().is_none() => factor,
-            Response::Numbers(numbers) if numbers.iter().all(|&y| (y == 0.0) | (y == 1.0)) => {
-                return self.regression(likelihood, numbers, None);
-            }
-            Response::Numbers(numbers)
-                if let factor = Factor::from_numbers(&numbers)
-                    && factor.levels.len() == 2 =>
-            {
-                factor
-            }
-            // The engine names the first value that is neither 0 nor 1.
-            _ => return self.of_numbers(likelihood),
-        };
-        let note = match &factor.levels[..] {
-            [zero, one] => Some(format!("In {expr}, {} counts as 1 and {} as 0.", quoted(one), quoted(zero))),
-            [_] => None,
-            levels => {
-                let rarest = factor.counts().into_iter().zip(0..).min().map_or(0, |(_, level)| level);
-                let levels = list(levels.iter().map(|level| quoted(level)));
-                let message =
-                    format!("the response must have two levels, but {expr} has {levels}; the rarest is");
-                return Err(self.evaluator.mistake(expr, factor.first_row(rarest), &message).into());
-            }
-        };
-        self.regression(likelihood, factor.codes.iter().map(|&code| f64::from(code)).collect(), note)
-    }
-
-    /// Any terms after `|` go to the likelihood's second predictor.
-    fn regression<const K: usize>(
+    pub(super) fn regression(
         self,
-        likelihood: impl Likelihood<K> + 'a,
-        response: Cow<'a, [f64]>,
-        note: Option<String>,
+        likelihood: Box<dyn Likelihood + 'a>,
+        response: Columns<'a>,
+        others: Others,
     ) -> Boxed<'a> {
-        let Self { formula, terms, evaluator, has_second_order, .. } = self;
-        if let Some(second) = terms.second_part.as_ref().filter(|_| K == 1) {
+        let (Self { formula, terms, evaluator, has_second_order, .. }, k) =
+            (self, likelihood.predictor_count());
+        let takes_second_part = k > 1 && matches!(others, Others::Dispersion | Others::Zeros);
+        if let Some(second) = terms.second_part.as_ref().filter(|_| !takes_second_part) {
             let message =
                 format!("the {} family has no dispersion for terms after '|' to model", formula.family);
             return Err(Mistake::at(&second.span, message).into());
@@ -81,41 +83,86 @@ impl<'a> Job<'a> {
         }
         let most = if has_second_order { MAX_PARAMETERS } else { MAX_FIRST_ORDER_PARAMETERS };
         let designs = terms.parts().map(|part| model_matrix(part, evaluator, most, formula.memory));
-        let designs = designs.collect::<Result<Vec<_>, _>>()?;
+        let mut designs = designs.collect::<Result<Vec<_>, _>>()?;
+        if response.trials.is_some() {
+            designs = designs.into_iter().map(Design::stacked_twice).collect();
+            offset = offset.map(|offset| offset.repeat(2).into());
+        }
 
-        let (rows, p) =
-            (response.len(), designs.iter().map(Design::width).sum::<usize>() + K - designs.len());
+        let width = |predictor: usize| match (designs.get(predictor), others) {
+            (Some(design), _) => design.width(),
+            (None, Others::Zeros) if predictor == 1 => designs[0].width(),
+            (None, Others::Classes) => designs[0].width(),
+            _ => 1,
+        };
+        let (rows, p) = (response.first.len(), (0..k).map(width).sum::<usize>());
+        if p > most {
+            return Err(crate::Error::TooLarge {
+                what: "the number of parameters",
+                size: p as u64,
+                limit: most as u64,
+            }
+            .into());
+        }
+        let units = evaluator.weights.map_or(rows as f64, |weights| weights.iter().sum());
+        if response.further.is_some() && formula.family.takes(Setting::IndependentTrials) && units <= p as f64
+        {
+            let message = format!(
+                "each row is one unit, and {units} are too few for {p} parameters. If every trial is independent of \
+                 the others, as in a dose table, say so with --independent-trials"
+            );
+            return Err(Mistake::at(&self.left_side()?.span, message).into());
+        }
         let cubes = if has_second_order { HELD_CUBES * p as f64 } else { 0.0 };
         let held = HELD_PER_ROW * rows as f64 + (HELD_MATRICES + cubes) * (p * p) as f64;
         self.admit(held, || format!("a fit of {p} parameters to {rows} rows"))?;
         let name = self.left_side()?.to_string().replace('`', "");
-        Ok(Box::new(Data::<_, K> { job: self, likelihood, name, response, designs, offset, note }))
+        Ok(Box::new(Data { job: self, likelihood, name, response, designs, others, offset }))
     }
 }
 
 /// What the engine's regression borrows.
-struct Data<'a, L, const K: usize> {
+struct Data<'a> {
     job: Job<'a>,
-    likelihood: L,
+    likelihood: Box<dyn Likelihood + 'a>,
     name: String,
-    response: Cow<'a, [f64]>,
+    response: Columns<'a>,
     designs: Vec<Design<'a>>,
+    others: Others,
     offset: Option<Cow<'a, [f64]>>,
-    note: Option<String>,
 }
 
-impl<L: Likelihood<K>, const K: usize> Prepared for Data<'_, L, K> {
+impl Prepared for Data<'_> {
     fn estimate(&mut self, request: &Request<'_>, then: Then<'_>) -> Result<(), Error> {
-        let (request, then) = (&request.in_units(self.job.units()), &mut warning(self.note.as_slice(), then));
-        Model::<_, kind::Regression<K>>::estimate(&self.likelihood, &self.regression(), request, then)
-            .map_err(|error| self.with_example(error))
+        let (table, trials) = (self.job.evaluator.table, self.response.trials.as_deref());
+        let units = trials.map_or(self.job.units(), |trials| self.job.units().frequency_weights(trials));
+        // Rows that stand twice are still on one line.
+        let locate = |row: usize| table.numbering.of(row % table.rows()).to_string();
+        let mut then = warning(&self.response.notes, then);
+        let then: Then<'_> = &mut |estimate| {
+            let mut estimate: Estimate<'_> = estimate;
+            estimate.locate = Some(&locate);
+            then(estimate)
+        };
+        Model::<_, kind::Regression>::estimate(
+            &*self.likelihood,
+            &self.regression(),
+            &request.in_units(units),
+            then,
+        )
+        .map_err(|error| self.with_example(error))
     }
 }
 
-impl<L, const K: usize> Data<'_, L, K> {
+impl<'a> Data<'a> {
     fn regression(&self) -> Regression<'_> {
-        let mut regression = Regression::new(&self.response, &self.designs[0]).named(&self.name);
-        if let Some(design) = self.designs.get(1) {
+        let mut regression = Regression::new(&self.response.first, &self.designs[0]).named(&self.name);
+        if let Some(column) = &self.response.further {
+            regression = regression.response_column(column);
+        }
+        if let Some(design) =
+            self.designs.get(1).or(self.designs.first().filter(|_| self.others == Others::Zeros))
+        {
             regression = regression.predictor(1, design);
         }
         if let Some(offset) = &self.offset {
@@ -136,11 +183,16 @@ impl<L, const K: usize> Data<'_, L, K> {
             return cause.into();
         };
         let Job { terms, evaluator, .. } = self.job;
-        let variables = terms.terms.iter().filter(|term| culprits.contains(&terms.label(term))).flatten();
-        let example = evaluator.describe(*first_row, variables.map(|&variable| &terms.variables[variable]));
+        let first_row = first_row % evaluator.table.rows();
+        let of_part = |part: &'a Terms| {
+            let variables = part.terms.iter().filter(|term| culprits.contains(&part.label(term))).flatten();
+            Vec::from_iter(variables.map(|&variable| &part.variables[variable]))
+        };
+        let variables = terms.parts().map(of_part).find(|variables| !variables.is_empty());
+        let example = evaluator.describe(first_row, variables.unwrap_or_default());
         Error::Fit {
             message: format!("{cause}. The first such row is {example}"),
-            place: Some(evaluator.table.numbering.of(*first_row)),
+            place: Some(evaluator.table.numbering.of(first_row)),
             cause: Box::new(cause),
         }
     }

@@ -268,8 +268,7 @@ impl Expander<'_> {
             Operator::Colon => (Vec::new(), Some((std::mem::take(&mut left).terms, right.terms))),
             Operator::Within => (Vec::new(), Some((std::mem::take(&mut left).terms, whole(&right)))),
             Operator::Or => {
-                let message =
-                    "random effects are not supported: make the group a factor. For 'or', put '|' inside I()";
+                let message = "random effects are not supported: give the group to --cluster, or make it a factor. For 'or', put '|' inside I()";
                 return Err(Mistake::at(span, message));
             }
             _ => return Err(Mistake::at(span, format!("put '{operator}' inside I()"))),

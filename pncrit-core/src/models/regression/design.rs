@@ -136,6 +136,22 @@ impl<'a> Design<'a> {
         self
     }
 
+    /// The design with all its rows given a second time, after the last.
+    #[must_use]
+    pub fn stacked_twice(mut self) -> Self {
+        for group in &mut self.groups {
+            match &mut group.columns {
+                Columns::Intercept => {}
+                Columns::Numeric { values, .. } => *values = values.repeat(2).into(),
+                Columns::Indicators(Indicators { codes, values, .. }) => {
+                    *codes = codes.repeat(2).into();
+                    values.iter_mut().for_each(|values| *values = values.repeat(2).into());
+                }
+            }
+        }
+        Self { rows: 2 * self.rows, ..self }
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.rows

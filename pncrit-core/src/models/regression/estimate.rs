@@ -7,7 +7,6 @@ use nalgebra::DMatrix;
 use super::expectation::Expectations;
 use super::first_order::FittedRegression;
 use super::fit::{NoEstimate, fit};
-use super::integrand::check_shortcuts;
 use super::model::RowModel;
 use super::resample::Resampling;
 use super::sample::{Block, Prepared};
@@ -35,7 +34,7 @@ impl Regression<'_> {
             NoEstimate::Other(error) => error,
         })?;
         if !model.is_checked().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
-            check_shortcuts(&sample, &mut block, &theta)?;
+            super::shortcuts::check(&sample, &mut block, &theta)?;
             model.is_checked().inspect(|flag| flag.store(true, Ordering::Relaxed));
         }
         let null_model = request.has_null_model.then(|| self.null_model(&sample)).flatten();
@@ -48,41 +47,73 @@ impl Regression<'_> {
         let c2 = request.has_second_order.then(|| fitted.c2(block, &sandwich)).transpose()?;
         let (estimates, delta) = fitted.parameters(&sandwich);
         let expansion = Expansion { c1: sandwich.c1, c2, divergence };
+        // With trials or censored times, a row holds more or less information than the loss is about.
+        let parameters_in_loss = match self.further_columns[..] {
+            [] => fitted.theta.len() as f64,
+            _ => sandwich.inverse.dot(&sandwich.expected),
+        };
         then(Estimate {
             effective_parameters: sandwich.effective_parameters,
+            c1_if_right: 0.5 * parameters_in_loss,
             contributions,
             log_likelihood,
             parameters: delta.parameters(estimates.into_iter(), units.n),
             warnings,
             null_model,
-            fingerprint: Some(Fingerprint::of(self.response, units.weights)),
+            fingerprint: Some(self.fingerprint(units)),
             fitted: &Whole { data: self, request, fitted, sandwich: &sandwich },
             ..Estimate::new(model.traits().name.into(), units, fitted.theta.len(), expansion)
         })
     }
 
+    /// A column of ones, as the events of times that are never censored, adds nothing to the response.
+    fn fingerprint(&self, units: Sample<'_>) -> Fingerprint {
+        let further =
+            Vec::from_iter(self.further_columns.iter().filter(|column| column.iter().any(|&it| it != 1.0)));
+        if further.is_empty() {
+            return Fingerprint::of(self.response, units.weights);
+        }
+        let mut fingerprint = Fingerprint::default();
+        for (row, &first) in self.response.iter().enumerate() {
+            let digest = further
+                .iter()
+                .map(|column| column[row])
+                .fold(Fingerprint::digest(0, first), Fingerprint::digest);
+            fingerprint.add_digest(digest, units.weight(row) as u64);
+        }
+        fingerprint
+    }
+
     /// The error for a separation. A separating direction can involve terms that it does not need,
     /// so each is left out in turn, as far as that is quick.
     fn separation(&self, model: &dyn RowModel, units: Sample<'_>, mut culprits: Culprits) -> Error {
-        let refits = 200_000_000 / (self.response.len() * (20 + self.design.width().pow(2)));
+        let designs = self.designs(model).unwrap_or_default();
+        let width: usize = designs.iter().map(|design| design.width()).sum();
+        let refits = 200_000_000 / (self.response.len() * (20 + width.pow(2)));
+        let blamed = culprits.predictor;
         let mut unneeded = Vec::new();
         for term in culprits.by_importance.clone().into_iter().take(refits) {
             unneeded.push(term);
-            let design = self.design.without(&unneeded);
-            let data = Regression { design: &design, ..self.clone() };
+            let design = designs[blamed].without(&unneeded);
+            let data = self.clone().predictor(if model.traits().shares_design { 0 } else { blamed }, &design);
             let outcome = Prepared::new(&data, units, model, usize::MAX)
                 .map(|(mut sample, start)| fit(&mut sample, start));
             match outcome {
-                Ok(Err(NoEstimate::Separated(fewer))) if fewer.rows >= culprits.rows => culprits = fewer,
+                Ok(Err(NoEstimate::Separated(fewer)))
+                    if fewer.predictor == blamed && fewer.rows >= culprits.rows =>
+                {
+                    culprits = fewer
+                }
                 _ => drop(unneeded.pop()),
             }
         }
         let Culprits { terms, levels, rows, first_row, is_complete, .. } = culprits;
-        if terms.is_empty() && is_complete {
+        if terms.is_empty() && is_complete && blamed == 0 {
             return Error::ConstantData { what: format!("`{}`", self.name) };
         }
         LikelihoodError::Separation {
             response: self.name.into(),
+            predictor: super::summary::has_own_name(model, blamed).then(|| model.name_of(blamed)),
             terms,
             levels,
             rows,

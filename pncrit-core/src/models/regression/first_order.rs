@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use nalgebra::{DMatrix, DVector};
 
-use super::expectation::Expectations;
-use super::places::place_of;
+use super::expectation::{Expectations, Needed};
 use super::sample::{Block, Prepared, rows_times};
 use crate::Error;
 use crate::fit::sandwich::{Sandwich, symmetric};
@@ -25,7 +24,7 @@ impl FittedRegression<'_> {
     pub fn load(&self, block: &mut Block, rows: Range<usize>) {
         if !(block.is_at_estimate && block.range == rows) {
             block.load(&self.sample, rows, &self.theta);
-            self.sample.model.to_fourth_order(rows_times!(block.presence), &mut block.derivatives);
+            self.sample.model.differentiate(4, rows_times!(block.presence), &mut block.derivatives);
             block.is_at_estimate = true;
         }
     }
@@ -34,35 +33,35 @@ impl FittedRegression<'_> {
     pub fn load_second_order(&self, block: &mut Block, rows: Range<usize>) {
         if !(block.is_at_estimate && block.range == rows) {
             block.load(&self.sample, rows, &self.theta);
-            self.sample.model.to_second_order(rows_times!(block.presence), &mut block.derivatives);
+            self.sample.model.differentiate(2, rows_times!(block.presence), &mut block.derivatives);
         }
     }
 
     /// Unless `has_expected`, Gt stands for Gs.
     pub fn sandwich(&self, block: &mut Block, has_expected: bool) -> Result<Sandwich, Error> {
-        let (sample, p, k) = (&self.sample, self.theta.len(), self.sample.bases.len());
+        let (sample, p) = (&self.sample, self.theta.len());
         let matrices = if has_expected { 3 } else { 2 };
         let mut sums = vec![0.0; matrices * p * p];
         sample.pass(block).sum(block, &mut sums, &mut [], &|block, rows, sums, _| {
             // A sample of one block is differentiated once, for all the passes to come.
-            if has_expected || rows.len() == sample.response.len() {
+            if rows.len() == sample.response.len() {
                 self.load(block, rows);
             } else {
                 self.load_second_order(block, rows);
             }
             if has_expected {
-                self.expectations.load_information(sample.model, block);
+                self.expectations.load(sample.model, block, Needed::Information);
             }
             let (own, share, mut weight) = (&block.derivatives, &block.share, [0.0; BLOCK]);
-            for (place, (a, b)) in sample.pairs() {
+            for [a, b] in sample.pairs() {
                 for (which, matrix) in sums.chunks_exact_mut(p * p).take(matrices).enumerate() {
                     let (sign, first, second) = match which {
-                        0 => (-1.0, &own[1 + k + place], &block.presence),
-                        1 => (1.0, &own[1 + a], &own[1 + b]),
-                        _ => (1.0, &block.expected[place], &block.presence),
+                        0 => (-1.0, own.of([a, b]), &block.presence),
+                        1 => (1.0, own.of([a]), own.of([b])),
+                        _ => (1.0, block.expected.information([a, b]), &block.presence),
                     };
                     for_rows!(r in block.count, out = &mut weight => out[r] = sign * share[r] * first[r] * second[r]);
-                    Block::add_products((&block.features, &mut block.scratch), sample, (a, b), &weight, matrix);
+                    Block::add_products((&block.features, &mut block.scratch), sample, [a, b], &weight, matrix);
                 }
             }
         });
@@ -72,9 +71,8 @@ impl FittedRegression<'_> {
 
     /// The log-likelihood of each row in a block that has its derivatives.
     pub fn log_likelihoods(&self, block: &Block) -> Lane {
-        let mut values = [0.0; BLOCK];
-        self.sample.model.log_base_measure(rows_times!(block.presence), &mut values);
-        for_rows!(r in block.count, out = &mut values, own = &block.derivatives[0] => out[r] += own[r]);
+        let mut values = *block.derivatives.log_likelihood();
+        self.sample.model.add_log_base_measure(rows_times!(block.presence), &mut values);
         values
     }
 
@@ -87,7 +85,7 @@ impl FittedRegression<'_> {
         pass.sum(block, &mut first_sums, &mut values, &|block, rows, sums, values| {
             let (gradient, sums) = sums.split_at_mut(p);
             self.load(block, rows.clone());
-            self.expectations.load_information(sample.model, block);
+            self.expectations.load(sample.model, block, Needed::Slopes);
             self.direct_influence(block, sandwich);
             let [shares, influences, leverages] = [k, k + 1, k + 2].map(|at| &block.spare[at][..rows.len()]);
             tally.add_shares(rows.start, shares, Some(leverages), sums);
@@ -103,7 +101,7 @@ impl FittedRegression<'_> {
             for (c, features) in block.features.iter().enumerate() {
                 let mut change = [0.0; BLOCK];
                 features.add_prediction(&sensitivity.as_slice()[sample.span(c)], &mut change);
-                let terms = change.iter().zip(&block.derivatives[1 + c]);
+                let terms = change.iter().zip(block.derivatives.of([c]));
                 values.iter_mut().zip(terms).for_each(|(value, (change, score))| *value += change * score);
             }
             tally.add_influences(rows.start, values, sums);
@@ -122,7 +120,7 @@ impl FittedRegression<'_> {
                 for (slot, row) in rows.clone().enumerate() {
                     for (column, value) in features.entries(slot) {
                         scores[(row, self.sample.starts[a] + column)] +=
-                            value * block.derivatives[1 + a][slot];
+                            value * block.derivatives.of([a])[slot];
                     }
                 }
             }
@@ -137,7 +135,9 @@ impl FittedRegression<'_> {
         let (own, expected, count) = (&block.derivatives, &block.expected, block.count);
         let out = block.spare.resize(k + 3);
         out.fill([0.0; BLOCK]);
-        for (place, (a, b)) in sample.pairs() {
+        // Gs is for one trial, so each of its two factors in the leverage lacks the trials of a row.
+        let rescale = sample.mean_trials.powi(2);
+        for [a, b] in sample.pairs() {
             let mut form = |matrix: &DMatrix<f64>| -> Lane {
                 let (p, mut form) = (matrix.nrows(), [0.0; BLOCK]);
                 let corner = &matrix.as_slice()[sample.starts[a] * p + sample.starts[b]..];
@@ -151,24 +151,29 @@ impl FittedRegression<'_> {
                 form(&sandwich.curvature_weight)
             };
             let half = if a == b { 0.5 } else { 1.0 };
-            let (score_a, score_b, curvature) = (&own[1 + a], &own[1 + b], &own[1 + k + place]);
+            let (score_a, score_b, curvature) = (own.of([a]), own.of([b]), own.of([a, b]));
             let (w, s, v, share) = (&w, &s, &v, &block.share);
             let [.., of_c1, influence, leverage] = out else { unreachable!("there is room for these") };
-            for_rows!(r in count, information = &expected[place] => {
+            for_rows!(r in count, information = expected.information([a, b]) => {
                 let quadratic = half * w[r] * score_a[r] * score_b[r];
                 of_c1[r] += quadratic;
                 influence[r] += quadratic + half * (s[r] * information[r] + v[r] * curvature[r]);
-                leverage[r] += 2.0 * half * w[r] * information[r];
+                leverage[r] += 2.0 * half * rescale * w[r] * information[r];
             });
             for (c, out) in out[..k].iter_mut().enumerate() {
-                let (ac, bc, abc) =
-                    (&own[place_of(k, [a, c])], &own[place_of(k, [b, c])], &own[place_of(k, [a, b, c])]);
-                let slope = &expected[(c + 1) * k * (k + 1) / 2 + place];
+                let (ac, bc, abc) = (own.of([a, c]), own.of([b, c]), own.of([a, b, c]));
+                let slope = expected.slope([a, b], c);
                 for_rows!(r in count => {
                     let change = w[r] * (ac[r] * score_b[r] + bc[r] * score_a[r]) + s[r] * slope[r] + v[r] * abc[r];
                     out[r] += half * share[r] * change;
                 });
             }
+        }
+        if sample.model.traits().has_trials {
+            // A row's trials also count in the denominator of Gs.
+            for_rows!(r in count, influence = &mut out[k + 1], c1 = sandwich.c1, weight = &block.loss_weight => {
+                influence[r] -= c1 * (weight[r] - 1.0);
+            });
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The maximum likelihood fit of a regression.
 
 use super::basis::Basis;
+use super::boundary::{self, Reached};
 use super::sample::{Block, Prepared, rows_times};
 use super::separation::{self, Culprits};
 use crate::Error;
@@ -19,20 +20,21 @@ pub(super) struct MeanLikelihood<'s, 'a> {
     /// Whether a separation is to be proved exactly and explained, which allocates.
     pub explains: bool,
     pub separation: Option<Culprits>,
+    pub boundary: Option<Reached>,
 }
 
 impl Objective for MeanLikelihood<'_, '_> {
     fn evaluate(&mut self, theta: &[f64], out: &mut Taylor) {
-        let (sample, p, k) = (self.sample, theta.len(), self.sample.bases.len());
+        let (sample, p) = (self.sample, theta.len());
         sample.pass(self.block).sum(self.block, &mut out.all, &mut [], &|block, rows, sums, _| {
             let sums = TaylorMut::of(p, sums);
             block.load(sample, rows, theta);
-            sample.model.to_second_order(rows_times!(block.share), &mut block.derivatives);
+            sample.model.differentiate(2, rows_times!(block.share), &mut block.derivatives);
             for (a, features) in block.features.iter().enumerate() {
-                features.add_sum(&block.derivatives[1 + a], &mut sums.gradient[sample.span(a)]);
+                features.add_sum(block.derivatives.of([a]), &mut sums.gradient[sample.span(a)]);
             }
-            for (place, pair) in sample.pairs() {
-                let curvature = &block.derivatives[1 + k + place];
+            for pair in sample.pairs() {
+                let curvature = block.derivatives.of(pair);
                 Block::add_products(
                     (&block.features, &mut block.scratch),
                     sample,
@@ -41,22 +43,26 @@ impl Objective for MeanLikelihood<'_, '_> {
                     sums.information,
                 );
             }
-            *sums.value += block.total(&block.derivatives[0]);
+            *sums.value += block.total(block.derivatives.log_likelihood());
         });
         out.parts().information.iter_mut().for_each(|entry| *entry = -*entry);
     }
 
     fn recedes(&mut self, theta: &[f64], step: &[f64]) -> bool {
+        if self.explains {
+            self.boundary = boundary::find(self.sample, self.block, theta, step, false);
+        }
         // The coefficients themselves may separate all the rows before the steps have settled.
-        [step, theta].into_iter().any(|direction| {
-            let Some(least_move) = separation::screen(self.sample, self.block, theta, direction) else {
-                return false;
-            };
-            if self.explains {
-                self.separation = separation::prove(self.sample, self.block, direction, least_move);
-            }
-            !self.explains || self.separation.is_some()
-        })
+        self.boundary.is_some()
+            || [step, theta].into_iter().any(|direction| {
+                let Some(least_move) = separation::screen(self.sample, self.block, theta, direction) else {
+                    return false;
+                };
+                if self.explains {
+                    self.separation = separation::prove(self.sample, self.block, direction, least_move);
+                }
+                !self.explains || self.separation.is_some()
+            })
     }
 }
 
@@ -72,10 +78,14 @@ pub(super) fn fit(sample: &mut Prepared<'_>, start: Vec<f64>) -> Result<(Vec<f64
     let mut rebases = 0;
     loop {
         let mut block = Block::new(sample);
-        let mut objective = MeanLikelihood { sample, block: &mut block, explains: true, separation: None };
+        let mut objective =
+            MeanLikelihood { sample, block: &mut block, explains: true, separation: None, boundary: None };
         let outcome = newton.maximise(&mut objective, Newton::EXACT);
         if let Some(culprits) = objective.separation {
             return Err(NoEstimate::Separated(culprits));
+        }
+        if let Some(reached) = objective.boundary {
+            return Err(NoEstimate::Other(reached.into_error(sample).into()));
         }
         let is_ill_conditioned = outcome != Err(Stall::BadStart) && newton.smallest_pivot < REBASE_BELOW;
         if is_ill_conditioned && rebases < MAX_REBASES && rebase(sample, &mut block, &mut newton.theta) {
@@ -93,8 +103,8 @@ pub(super) fn fit(sample: &mut Prepared<'_>, start: Vec<f64>) -> Result<(Vec<f64
 fn rebase(sample: &mut Prepared<'_>, block: &mut Block, theta: &mut [f64]) -> bool {
     let mut weights = Vec::with_capacity(sample.response.len());
     sample.for_each_block(block, theta, &mut |block| {
-        sample.model.to_second_order(rows_times!(block.share), &mut block.derivatives);
-        let curvatures = &block.derivatives[1 + sample.bases.len()][..block.range.len()];
+        sample.model.differentiate(2, rows_times!(block.share), &mut block.derivatives);
+        let curvatures = &block.derivatives.of([0, 0])[..block.range.len()];
         weights.extend(curvatures.iter().map(|curvature| curvature.abs()));
     });
     let basis =
@@ -104,7 +114,7 @@ fn rebase(sample: &mut Prepared<'_>, block: &mut Block, theta: &mut [f64]) -> bo
     };
     let coefficients = &mut theta[sample.span(0)];
     coefficients.copy_from_slice(&basis.coefficients(sample.bases[0].design_coefficients(coefficients)));
-    sample.bases[0] = basis;
+    (sample.bases[0], sample.has_one_basis) = (basis, false);
     true
 }
 
@@ -113,12 +123,14 @@ fn explain(sample: &Prepared<'_>, block: &mut Block, newton: &Newton, stall: Sta
         let (mut row, mut point) = (None, Vec::new());
         let theta = if stall == Stall::Blocked { &newton.obstacle } else { &newton.theta };
         sample.for_each_block(block, theta, &mut |block| {
-            sample.model.to_second_order(rows_times!(block.presence), &mut block.derivatives);
-            let needed = &block.derivatives[..crate::calculus::derivatives_below(3, sample.bases.len())];
+            sample.model.differentiate(2, rows_times!(block.presence), &mut block.derivatives);
+            let needed = block.derivatives.up_to(2);
             let is_bad = |&slot: &usize| needed.iter().any(|lane| !lane[slot].is_finite());
             if let (None, Some(slot)) = (row, (0..block.range.len()).find(is_bad)) {
-                (row, point) =
-                    (Some(block.row(slot)), block.predictors.iter().map(|lane| lane[slot]).collect());
+                (row, point) = (
+                    Some(block.range.start + slot),
+                    block.predictors.iter().map(|lane| lane[slot]).collect(),
+                );
             }
         });
         return match stall {
@@ -127,6 +139,9 @@ fn explain(sample: &Prepared<'_>, block: &mut Block, newton: &Newton, stall: Sta
         };
     }
     let direction = newton.culprit(stall);
+    if let Some(reached) = boundary::find(sample, block, &newton.theta, &direction, true) {
+        return reached.into_error(sample).into();
+    }
     let mut parameters = Vec::new();
     for (a, basis) in sample.bases.iter().enumerate() {
         let (change, names) = (&direction[sample.span(a)], super::summary::names(sample, a));

@@ -1,183 +1,97 @@
-//! Expectations at one row by sums or quadrature, and the check of a model's shortcuts against them.
+//! The functions of the response whose means under the model are needed.
 
+use super::derivatives::{Derivatives, Part, products_over_indices, slopes, tuples};
+use super::integrator::RowIntegrand;
 use super::model::{RowLanes, RowModel};
-use super::places::{counts, information_places, place_of};
-use super::sample::{Block, Prepared};
-use crate::calculus::derivatives_below;
 use crate::formulas::Divergence;
-use crate::models::{LikelihoodError, Support};
-use crate::numerics::passes::{BLOCK, Lane, Lanes};
-use crate::numerics::quadrature::{Line, PANEL, PanelIntegrand, Quadrature};
+use crate::numerics::passes::{Lane, for_rows};
 
-/// The integrand at one row's predictors: the expectations, and then the score.
-pub(super) struct Point<'m> {
-    model: &'m dyn RowModel,
-    direction: Divergence,
-    support: Support,
-    pub predictors: Vec<f64>,
-    /// The points of a panel, their base measure, and then the predictors beside each.
-    inputs: Lanes,
-    /// The log-density and its derivatives there.
-    own: Lanes,
-    /// The integrands of T3 and T4.
-    higher: Lanes,
-    /// For each function, the derivative that it is made from.
-    places: Vec<usize>,
-    /// For each derivative, the predictors that it is taken in.
-    indices: Vec<Vec<usize>>,
-    /// For each function, what makes it about 1.
-    units: Vec<f64>,
-    quadrature: Quadrature,
+/// Its means are every [`Part`] of the expectations, and then the scores, which should be 0.
+pub(super) struct TheoremIntegrand<'m> {
+    pub model: &'m dyn RowModel,
+    pub direction: Divergence,
 }
 
-impl<'m> Point<'m> {
-    pub fn new(model: &'m dyn RowModel, direction: Divergence) -> Self {
-        let k = model.predictors();
-        let mut indices: Vec<Vec<usize>> = vec![Vec::new()];
-        for order in 1..=4 {
-            let shorter = indices[derivatives_below(order - 1, k)..].to_vec();
-            for first in 0..k {
-                let tails = shorter.iter().filter(|tail| tail.iter().all(|&index| index <= first));
-                indices.extend(tails.map(|tail| [&[first], &tail[..]].concat()));
-            }
-        }
-        let places: Vec<usize> =
-            information_places(k).chain(derivatives_below(3, k)..indices.len()).chain(1..=k).collect();
-        Self {
-            model,
-            direction,
-            support: model.support(),
-            predictors: vec![0.0; k],
-            inputs: Lanes::new(2 + k),
-            own: Lanes::new(indices.len()),
-            higher: Lanes::new(counts(k).1),
-            units: vec![1.0; places.len()],
-            places,
-            indices,
-            quadrature: Quadrature::default(),
-        }
+impl RowIntegrand for TheoremIntegrand<'_> {
+    fn functions(&self) -> usize {
+        Part::total(self.model.predictors()) + self.model.predictors()
     }
 
-    fn differentiate(&mut self, points: &[f64]) {
-        let [response, base, predictors @ ..] = &mut *self.inputs else { return };
-        let count = if points.len() == 1 { 1 } else { points.len().next_multiple_of(8) };
-        response[..PANEL].fill(points[0]);
-        response[..points.len()].copy_from_slice(points);
-        predictors.iter_mut().zip(&self.predictors).for_each(|(lane, &at)| lane[..PANEL].fill(at));
-        let rows = RowLanes { count, response, predictors, factor: &[1.0; BLOCK] };
-        self.model.to_fourth_order(rows, &mut self.own);
-        self.model.higher_integrands(rows.count, self.direction, &self.own, &mut self.higher);
-        self.model.log_base_measure(rows, base);
-        self.own[0].iter_mut().zip(&base[..points.len()]).for_each(|(value, base)| *value += base);
-    }
-
-    pub fn expect(&mut self, starts: (f64, &[f64]), out: &mut [f64]) -> Result<(), LikelihoodError> {
-        let k = self.predictors.len();
-        self.differentiate(&[starts.0]);
-        let unit = |a: usize| {
-            Some(self.own[place_of(k, [a, a])][0].abs().sqrt().recip()).filter(|it| it.is_normal())
+    fn evaluate(&self, rows: RowLanes<'_>, derivatives: &mut Derivatives, out: &mut [Lane]) {
+        self.model.differentiate(4, rows, derivatives);
+        let (k, count, own) = (self.model.predictors(), rows.count, &*derivatives);
+        let copy = |out: &mut [Lane], from: &[Lane]| {
+            out.iter_mut().zip(from).for_each(|(out, from)| out[..count].copy_from_slice(&from[..count]));
         };
-        for (product, &place) in self.units.iter_mut().zip(&self.places) {
-            *product = self.indices[place]
-                .iter()
-                .map(|&a| unit(a).unwrap_or(1.0))
-                .product::<f64>()
-                .clamp(1e-200, 1e200);
+        copy(out, own.of_order(0));
+        let out = &mut out[1..];
+        copy(&mut out[Part::total(k)..], own.of_order(1));
+        for (out, curvature) in out[Part::Information.lanes(k)].iter_mut().zip(own.of_order(2)) {
+            for_rows!(r in count => out[r] = -curvature[r]);
         }
-        let (mut quadrature, support) = (std::mem::take(&mut self.quadrature), self.support.clone());
-        let means = quadrature.expect(&support, starts, self.places.len(), self)?;
-        out.iter_mut().zip(means.iter().zip(&self.units)).for_each(|(out, (mean, unit))| *out = mean / unit);
-        for a in 0..k {
-            let (score, information) =
-                (means[out.len() + a] / self.units[out.len() + a], out[a * (a + 3) / 2]);
-            if score * score > 1e-10 * information.abs() + 1e-20 / self.units[out.len() + a].powi(2) {
-                return Err(LikelihoodError::ScoreNotCentred { parameter: self.model.name_of(a) });
-            }
+        // The density moves with the predictor, as well as the curvature.
+        for (out, [a, b, c]) in out[Part::Slopes.lanes(k)].iter_mut().zip(slopes(k)) {
+            let (abc, ab, c) = (own.of([a, b, c]), own.of([a, b]), own.of([c]));
+            for_rows!(r in count => out[r] = -(abc[r] + ab[r] * c[r]));
         }
-        self.quadrature = quadrature;
-        Ok(())
+        if self.direction == Divergence::Forward {
+            copy(&mut out[Part::Third.lanes(k)], own.of_order(3));
+            return copy(&mut out[Part::Fourth.lanes(k)], own.of_order(4));
+        }
+
+        // With r the likelihood ratio, the reverse divergence is the mean of r ln r − r + 1, whose
+        // derivatives in ln r are 0, 1, 2 and 3. These are the terms of the chain rule.
+        for (out, [a, b, c]) in out[Part::Third.lanes(k)].iter_mut().zip(tuples(k)) {
+            let [ab, ac, bc] = [[a, b], [a, c], [b, c]].map(|pair| own.of(pair));
+            let [a, b, c] = [a, b, c].map(|index| own.of([index]));
+            for_rows!(r in count => out[r] = -(ab[r] * c[r] + ac[r] * b[r] + bc[r] * a[r] + 2.0 * a[r] * b[r] * c[r]));
+        }
+        for (out, [a, b, c, d]) in out[Part::Fourth.lanes(k)].iter_mut().zip(tuples(k)) {
+            let [abc, abd, acd, bcd] =
+                [[a, b, c], [a, b, d], [a, c, d], [b, c, d]].map(|triple| own.of(triple));
+            let [ab, ac, ad, bc, bd, cd] =
+                [[a, b], [a, c], [a, d], [b, c], [b, d], [c, d]].map(|pair| own.of(pair));
+            let [a, b, c, d] = [a, b, c, d].map(|index| own.of([index]));
+            for_rows!(r in count => {
+                let (a, b, c, d) = (a[r], b[r], c[r], d[r]);
+                let two = (abc[r] * d + abd[r] * c + acd[r] * b + bcd[r] * a)
+                    + (ab[r] * cd[r] + ac[r] * bd[r] + ad[r] * bc[r]);
+                let three = (ab[r] * c * d + ac[r] * b * d + ad[r] * b * c)
+                    + (bc[r] * a * d + bd[r] * a * c + cd[r] * a * b);
+                out[r] = -(two + 2.0 * three + 3.0 * a * b * c * d);
+            });
+        }
+    }
+
+    fn units(&self, derivatives: &Derivatives, units: &mut [f64]) {
+        let k = self.model.predictors();
+        let unit = |a: usize| {
+            Some(derivatives.of([a, a])[0].abs().sqrt().recip())
+                .filter(|unit| unit.is_normal())
+                .unwrap_or(1.0)
+        };
+        for (out, product) in units.iter_mut().zip(products_over_indices(k, unit).chain((0..k).map(unit))) {
+            *out = product.clamp(1e-200, 1e200);
+        }
     }
 }
 
-impl PanelIntegrand for Point<'_> {
-    fn log_density_at(&mut self, point: f64) -> f64 {
-        self.model.log_density(point, &self.predictors)
+/// Its mean is the divergence from the leading predictors to as many that follow them.
+pub(super) struct LogRatio<'m>(pub &'m dyn RowModel);
+
+impl RowIntegrand for LogRatio<'_> {
+    fn functions(&self) -> usize {
+        1
     }
 
-    fn evaluate_all(&mut self, points: &[f64], lines: &mut [Line]) {
-        let k = self.predictors.len();
-        let (pairs, (information, higher)) = (k * (k + 1) / 2, counts(k));
-        self.differentiate(points);
-        let own = |place: usize| &self.own[place][..points.len()];
-        for (slot, (line, (&place, &unit))) in
-            lines[1..].iter_mut().zip(self.places.iter().zip(&self.units)).enumerate()
-        {
-            let is_higher = (information..information + higher).contains(&slot);
-            let source =
-                if is_higher { &self.higher[slot - information][..points.len()] } else { own(place) };
-            let factor = if slot < information { -unit } else { unit };
-            line.iter_mut().zip(source).for_each(|(out, value)| *out = factor * value);
-            // In the derivatives of Gs the density moves with the predictor, as well as the curvature.
-            if (pairs..information).contains(&slot) {
-                let terms = own(1 + k + slot % pairs).iter().zip(own(slot / pairs));
-                line.iter_mut()
-                    .zip(terms)
-                    .for_each(|(out, (curvature, score))| *out += factor * curvature * score);
-            }
+    fn evaluate(&self, rows: RowLanes<'_>, derivatives: &mut Derivatives, out: &mut [Lane]) {
+        let count = rows.count;
+        for (out, predictors) in out.iter_mut().zip(rows.predictors.chunks(self.0.predictors())) {
+            self.0.differentiate(0, RowLanes { predictors, ..rows }, derivatives);
+            out[..count].copy_from_slice(&derivatives.log_likelihood()[..count]);
         }
-        lines[0][..points.len()].copy_from_slice(own(0));
-    }
-}
-
-/// Checks the model's shortcuts, and that its density integrates to 1, at one row. That row has
-/// moderate predictors if the model allows them, so that no extreme fit can raise a false alarm.
-pub(super) fn check_shortcuts(
-    sample: &Prepared<'_>,
-    block: &mut Block,
-    theta: &[f64],
-) -> Result<(), LikelihoodError> {
-    let (model, traits, k) = (sample.model, sample.model.traits(), sample.bases.len());
-    let mut point = Point::new(model, Divergence::Forward);
-    point.predictors.fill(1.5);
-    point.predictors[0] = 0.7;
-    let mut response = point.support.typical();
-    if !point.log_density_at(response).is_finite() {
-        let row =
-            sample.weights.and_then(|weights| weights.iter().position(|&weight| weight > 0.0)).unwrap_or(0);
-        block.load(sample, row..row + 1, theta);
-        point.predictors.iter_mut().zip(block.predictors.iter()).for_each(|(at, lane)| *at = lane[0]);
-        response = block.response[0];
-    }
-    let differs =
-        |a: f64, b: f64, unit: f64| a.is_nan() || (a - b).abs() * unit > 1e-5 * (1.0 + b.abs() * unit);
-    if traits.is_location {
-        let moved = [&[point.predictors[0] + 1.0], &point.predictors[1..]].concat();
-        if differs(model.log_density(response + 1.0, &moved), point.log_density_at(response), 1.0) {
-            return Err(LikelihoodError::WrongShortcut { item: "LOCATION" });
+        if let [from, to] = out {
+            for_rows!(r in count => to[r] = from[r] - to[r]);
         }
     }
-    if !traits.has_shortcut() {
-        return Ok(());
-    }
-    let (information, higher) = counts(k);
-    let mut integrated = vec![0.0; information + higher];
-    point.expect((response, &[]), &mut integrated)?;
-    let declared: Vec<f64> = if traits.is_canonical {
-        point.differentiate(&[response]);
-        let sign = |slot: usize| if slot < information { -1.0 } else { 1.0 };
-        (0..integrated.len()).map(|slot| sign(slot) * point.own[point.places[slot]][0]).collect()
-    } else {
-        let predictors: Vec<Lane> = point.predictors.iter().map(|&at| [at; BLOCK]).collect();
-        let rows =
-            RowLanes { count: 1, response: &block.response, predictors: &predictors, factor: &[1.0; BLOCK] };
-        let lanes = block.expected.resize(integrated.len());
-        model.information(rows, lanes);
-        model.higher(rows, Divergence::Forward, &mut lanes[information..]);
-        lanes.iter().map(|lane| lane[0]).collect()
-    };
-    if (0..declared.len()).any(|slot| differs(declared[slot], integrated[slot], point.units[slot])) {
-        let item = if traits.is_canonical { "CANONICAL" } else { "divergence" };
-        return Err(LikelihoodError::WrongShortcut { item });
-    }
-    Ok(())
 }

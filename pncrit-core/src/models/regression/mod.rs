@@ -1,32 +1,41 @@
 //! Models whose log-likelihood depends on the parameters through a few linear predictors.
+//!
+//! Rows are handled a *block* at a time, and a *lane* holds one number for each row of a block, so that
+//! the arithmetic on it vectorises.
 
 mod basis;
-mod builtin;
+mod boundary;
+mod cubic;
+mod derivatives;
 mod design;
 mod estimate;
 mod expectation;
+mod families;
 mod features;
 mod first_order;
 mod fit;
 mod integrand;
+mod integrator;
+mod interpolation;
+mod jets;
 mod lanes;
 mod model;
-mod places;
 mod products;
 mod resample;
 mod sample;
 mod second_order;
 mod separation;
+mod shortcuts;
 mod simpler;
-mod sparse;
 mod summary;
 
-pub use builtin::{Beta, Gamma, Logistic, Normal, Poisson};
 pub use design::{Design, Indicators};
-pub use model::{Likelihood, Traits};
+pub use families::*;
+pub use jets::RowFunctions;
+pub use model::{Boundary, Erased, Likelihood, Traits};
 pub use products::Product;
 
-use self::model::Erased;
+use self::model::RowModel;
 use crate::Error;
 use crate::fit::{Data, Model, Request, Then, Units, kind};
 
@@ -36,6 +45,10 @@ pub const MAX_PARAMETERS: usize = 400;
 
 /// The most parameters, aliased columns included, for the first-order term alone.
 pub const MAX_FIRST_ORDER_PARAMETERS: usize = 4000;
+
+/// The most linear predictors, which is one less than the most levels of an ordinal or categorical
+/// response. A row's fourth derivatives grow as the fourth power of their number.
+pub const MAX_PREDICTORS: usize = 19;
 
 /// The data of a regression.
 ///
@@ -54,6 +67,7 @@ pub const MAX_FIRST_ORDER_PARAMETERS: usize = 4000;
 #[derive(Debug, Clone)]
 pub struct Regression<'a> {
     response: &'a [f64],
+    further_columns: Vec<&'a [f64]>,
     name: &'a str,
     design: &'a Design<'a>,
     other_designs: Vec<(usize, &'a Design<'a>)>,
@@ -68,8 +82,24 @@ impl<'a> Regression<'a> {
     pub fn new(response: &'a [f64], design: &'a Design<'a>) -> Self {
         let mut constant = Design::new(response.len());
         constant.intercept();
-        let other_designs = Vec::new();
-        Self { response, name: "y", design, other_designs, constant, offset: None, units: Units::new() }
+        let (further_columns, other_designs) = Default::default();
+        Self {
+            response,
+            further_columns,
+            name: "y",
+            design,
+            other_designs,
+            constant,
+            offset: None,
+            units: Units::new(),
+        }
+    }
+
+    /// Adds a column to the response, as the events beside the times or the failures beside the successes.
+    #[must_use]
+    pub fn response_column(mut self, column: &'a [f64]) -> Self {
+        self.further_columns.push(column);
+        self
     }
 
     /// Names the response in messages.
@@ -100,8 +130,9 @@ impl<'a> Regression<'a> {
         self
     }
 
-    fn designs(&self, predictors: usize) -> Result<Vec<&Design<'a>>, Error> {
-        let mut designs = vec![&self.constant; predictors];
+    fn designs(&self, model: &dyn RowModel) -> Result<Vec<&Design<'a>>, Error> {
+        let default = if model.traits().shares_design { self.design } else { &self.constant };
+        let mut designs = vec![default; model.predictors()];
         for &(index, design) in [(0, self.design)].iter().chain(&self.other_designs) {
             let requirement = "below the model's number of predictors";
             let unknown =
@@ -124,16 +155,16 @@ impl Data for Regression<'_> {
     }
 }
 
-impl<M: Likelihood<K>, const K: usize> Model<Regression<'_>, kind::Regression<K>> for M {
+impl<M: Likelihood + ?Sized> Model<Regression<'_>, kind::Regression> for M {
     type Error = Error;
 
     fn estimate(&self, data: &Regression<'_>, request: &Request<'_>, then: Then<'_>) -> Result<(), Error> {
-        data.estimate(&Erased(self), request, then)
+        data.estimate(&*self.erased().0, request, then)
     }
 }
 
 /// Rows of a response and `P` columns. An intercept is added.
-impl<M: Likelihood<K>, const K: usize, const P: usize> Model<[(f64, [f64; P])], kind::Regression<K>> for M {
+impl<M: Likelihood + ?Sized, const P: usize> Model<[(f64, [f64; P])], kind::Regression> for M {
     type Error = Error;
 
     fn estimate(&self, rows: &[(f64, [f64; P])], request: &Request<'_>, then: Then<'_>) -> Result<(), Error> {
@@ -143,6 +174,6 @@ impl<M: Likelihood<K>, const K: usize, const P: usize> Model<[(f64, [f64; P])], 
             design.numeric(format!("x{}", j + 1), rows.iter().map(|(_, x)| x[j]).collect::<Vec<_>>());
         }
         let response: Vec<f64> = rows.iter().map(|&(y, _)| y).collect();
-        Regression::new(&response, &design).estimate(&Erased(self), request, then)
+        Regression::new(&response, &design).estimate(&*self.erased().0, request, then)
     }
 }

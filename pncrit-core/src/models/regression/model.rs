@@ -1,68 +1,99 @@
-//! A regression's likelihood, and its derivatives on a block of rows.
+//! What the engine asks of a regression's likelihood.
 
 use std::sync::atomic::AtomicBool;
 
-use crate::calculus::{Algebra, Jet, MovingJet, Number, derivatives_below};
+use super::derivatives::Derivatives;
 use crate::formulas::Divergence;
-use crate::models::Support;
-use crate::models::name_or;
-use crate::numerics::passes::{BLOCK, Lane, across, for_rows, leading};
+use crate::numerics::passes::Lane;
+use crate::numerics::support::Support;
 
-/// The law of a response given `K` linear predictors.
+/// The law of a response given some linear predictors.
 ///
 /// `#[pn_model]` implements this for an `impl` block that has a `log_likelihood`.
 /// `docs/regression.md` lists the block's items.
 #[diagnostic::on_unimplemented(
     note = "put `#[pn_model]` on an `impl` block with `log_likelihood` and `support`"
 )]
-pub trait Likelihood<const K: usize>: Sync {
+pub trait Likelihood: Sync {
+    /// Not generic, so that a model's loops over rows are compiled once, in the crate that defines it.
     #[doc(hidden)]
-    const TRAITS: Traits;
-    #[doc(hidden)]
-    fn log_likelihood<A: Algebra>(&self, response: f64, predictors: [Number<A>; K]) -> Number<A>;
-    #[doc(hidden)]
-    fn support(&self) -> Support;
+    fn erased(&self) -> Erased<'_>;
 
-    #[doc(hidden)]
-    fn log_base_measure(&self, _response: f64) -> f64 {
-        0.0
+    /// The number of linear predictors.
+    fn predictor_count(&self) -> usize {
+        self.erased().0.predictors()
     }
-    #[doc(hidden)]
-    fn divergence<A: Algebra>(&self, _from: [Number<A>; K], _to: [Number<A>; K]) -> Number<A> {
-        f64::NAN.into()
+}
+
+/// A likelihood with its type erased.
+pub struct Erased<'m>(pub(super) Box<dyn RowModel + 'm>);
+
+/// A limit of one predictor at which a model becomes a simpler one. An estimate there is refused.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Boundary {
+    pub(super) predictor: usize,
+    /// 1 for +∞, and −1 for −∞.
+    pub(super) side: f64,
+    pub(super) meaning: &'static str,
+    pub(super) simpler: &'static str,
+}
+
+impl Boundary {
+    /// As this predictor tends to +∞, what that says of the data, and the family that remains.
+    pub const fn above(predictor: usize, meaning: &'static str, simpler: &'static str) -> Self {
+        Self { predictor, side: 1.0, meaning, simpler }
     }
-    #[doc(hidden)]
-    fn link(&self, response: f64) -> f64 {
-        if Self::TRAITS.is_location { response } else { 0.0 }
-    }
-    #[doc(hidden)]
-    fn start(&self, _centre: f64, _spread: f64, _others: &mut [f64]) {}
-    /// For a type that has only one value, a record that its shortcuts have been checked.
-    #[doc(hidden)]
-    fn is_checked(&self) -> Option<&'static AtomicBool> {
-        None
-    }
-    #[doc(hidden)]
-    fn predictor_names(&self) -> Vec<String> {
-        Vec::new()
+
+    /// The same as it tends to −∞.
+    pub const fn below(predictor: usize, meaning: &'static str, simpler: &'static str) -> Self {
+        Self { predictor, side: -1.0, meaning, simpler }
     }
 }
 
 /// What a likelihood declares about itself.
 #[derive(Debug, Clone, Copy)]
 pub struct Traits {
-    /// The type's name.
+    /// The model's name.
     pub name: &'static str,
+    /// The number of columns in the response.
+    pub columns: usize,
     /// Whether the second derivatives in the predictors are free of the response.
     pub is_canonical: bool,
     /// Whether the response enters only through its difference from the first predictor.
     pub is_location: bool,
     /// Whether the divergence is given in closed form.
     pub has_divergence: bool,
+    /// Whether the model checks its responses itself, and not by its support.
+    pub has_check: bool,
+    /// Whether a row is several trials, of which the support describes one.
+    pub has_trials: bool,
+    /// Whether a row reads only the predictors that its response selects.
+    pub selects: bool,
+    /// Whether the other predictors are thresholds for the first, measured from one that is 0.
+    pub has_thresholds: bool,
+    /// Whether every predictor takes the first design, unless it is given another.
+    pub shares_design: bool,
+    /// The limits at which the model becomes a simpler one.
+    pub boundaries: &'static [Boundary],
 }
 
 impl Traits {
-    /// Whether expectations under the model need no quadrature.
+    /// A model that declares nothing.
+    pub const PLAIN: Self = Self {
+        name: "",
+        columns: 1,
+        is_canonical: false,
+        is_location: false,
+        has_divergence: false,
+        has_check: false,
+        has_trials: false,
+        selects: false,
+        has_thresholds: false,
+        shares_design: false,
+        boundaries: &[],
+    };
+
+    /// Whether expectations under the model need no sum or integral.
     pub(super) fn has_shortcut(self) -> bool {
         self.is_canonical || self.has_divergence
     }
@@ -72,191 +103,65 @@ impl Traits {
 #[derive(Clone, Copy)]
 pub(super) struct RowLanes<'a> {
     pub count: usize,
-    pub response: &'a Lane,
+    /// A lane for each column.
+    pub response: &'a [Lane],
     pub predictors: &'a [Lane],
     /// Multiplies every output. Where it is 0 so is the output, whatever the likelihood gives there.
     pub factor: &'a Lane,
 }
 
-/// A likelihood with its type erased, so that only the loops over rows are compiled for each one.
+/// A likelihood as loops over the rows of a block. The provided methods suit one that declares nothing.
 ///
-/// Derivatives in the predictors come in the sequence of [`Jet::for_each`].
+/// An *outcome* is a value in the support. With one column it is the response itself.
 pub(super) trait RowModel: Sync {
     fn traits(&self) -> Traits;
     fn predictors(&self) -> usize;
-    fn is_checked(&self) -> Option<&'static AtomicBool>;
     fn support(&self) -> Support;
-    fn name_of(&self, predictor: usize) -> String;
-    fn links(&self, response: &[f64]) -> Vec<f64>;
-    fn start(&self, centre: f64, spread: f64, others: &mut [f64]);
-    fn log_base_measure(&self, rows: RowLanes<'_>, out: &mut Lane);
-    /// The log-likelihood of one response, with its base measure.
-    fn log_density(&self, response: f64, predictors: &[f64]) -> f64;
+    fn predictor_names(&self) -> Vec<String>;
 
-    /// From the log-likelihood's derivatives, the functions whose means are T3 and T4.
-    fn higher_integrands(&self, count: usize, direction: Divergence, own: &[Lane], out: &mut [Lane]);
+    /// The log-likelihood, and its derivatives up to an order of 0, 2 or 4.
+    fn differentiate(&self, order: usize, rows: RowLanes<'_>, out: &mut Derivatives);
 
-    /// The log-likelihood and its derivatives.
-    fn to_second_order(&self, rows: RowLanes<'_>, out: &mut [Lane]);
-    fn to_fourth_order(&self, rows: RowLanes<'_>, out: &mut [Lane]);
-
-    /// From the closed-form divergence: Gs, and then its derivative in each predictor.
-    fn information(&self, rows: RowLanes<'_>, out: &mut [Lane]);
-    /// From the closed-form divergence: T3 and T4.
-    fn higher(&self, rows: RowLanes<'_>, direction: Divergence, out: &mut [Lane]);
-    /// The divergence from the rows' predictors to others, where there is a closed form.
+    /// The divergence from the rows' predictors to others. Only a model with a shortcut is asked.
     fn divergence(&self, rows: RowLanes<'_>, to: &[Lane], out: &mut Lane);
-}
 
-pub(super) struct Erased<'m, M, const K: usize>(pub &'m M);
+    /// From the closed-form divergence: Gs and its slopes.
+    fn information(&self, _rows: RowLanes<'_>, _out: &mut [Lane]) {}
 
-impl<M: Likelihood<K>, const K: usize> Erased<'_, M, K> {
-    #[inline(always)]
-    fn derivatives<const ORDER: usize>(&self, rows: RowLanes<'_>, out: &mut [Lane]) {
-        for_rows!(row in rows.count, model = self.0, at = leading(rows.predictors),
-            out = &mut out[..const { derivatives_below(ORDER + 1, K) }] => {
-            let jet = model.log_likelihood(rows.response[row], Jet::<K, ORDER>::variables(across(at, row)));
-            let factor = rows.factor[row];
-            jet.0.for_each(#[inline(always)] |place, value| out[place][row] = scale(factor, value));
-        });
-    }
-}
+    /// From the closed-form divergence: T3 and T4.
+    fn higher(&self, _rows: RowLanes<'_>, _direction: Divergence, _out: &mut [Lane]) {}
 
-fn higher_integrands<const K: usize>(count: usize, direction: Divergence, own: &[Lane], out: &mut [Lane]) {
-    for_rows!(row in count, own = &own[..const { derivatives_below(5, K) }],
-        out = &mut out[..const { derivatives_below(5, K) - derivatives_below(3, K) }] => {
-        let integrand = direction.integrand(Number(Jet::from_fn(#[inline(always)] |place| own[place][row])));
-        store_higher::<K>(integrand, #[inline(always)] |place, value| out[place][row] = value);
-    });
-}
+    /// Adds the terms that are free of the predictors.
+    fn add_log_base_measure(&self, _rows: RowLanes<'_>, _out: &mut Lane) {}
 
-/// Calls `store` with the place among T3 and T4 of each of the jet's highest derivatives, negated.
-#[inline(always)]
-fn store_higher<const K: usize>(jet: Number<Jet<K, 4>>, mut store: impl FnMut(usize, f64)) {
-    jet.0.for_each(
-        #[inline(always)]
-        |place, value| {
-            if let Some(place) = place.checked_sub(const { derivatives_below(3, K) }) {
-                store(place, -value);
-            }
-        },
-    );
-}
+    /// Turns the outcomes in the first lane into responses.
+    fn respond(&self, _count: usize, _response: &mut [Lane]) {}
 
-#[inline(always)]
-fn scale(factor: f64, value: f64) -> f64 {
-    if factor == 0.0 { 0.0 } else { factor * value }
-}
+    /// The number of trials in each row.
+    fn trials(&self, _count: usize, _response: &[Lane], _out: &mut Lane) {}
 
-impl<M: Likelihood<K>, const K: usize> RowModel for Erased<'_, M, K> {
-    fn traits(&self) -> Traits {
-        M::TRAITS
+    /// What one row's response should be, if it is not.
+    fn check(&self, _columns: &[&[f64]], _row: usize) -> Result<(), &'static str> {
+        Ok(())
     }
 
-    fn predictors(&self) -> usize {
-        K
+    /// A rough first predictor for each response.
+    fn links(&self, _count: usize, _response: &[Lane], out: &mut Lane) {
+        out.fill(0.0);
     }
 
+    /// The other predictors' start, from the mean of the links and their residual spread. Any
+    /// that it leaves out start at 0.
+    fn start(&self, _centre: f64, _spread: f64) -> Vec<f64> {
+        Vec::new()
+    }
+
+    /// For a type that has only one value, a record that its shortcuts have been checked.
     fn is_checked(&self) -> Option<&'static AtomicBool> {
-        self.0.is_checked()
-    }
-
-    fn support(&self) -> Support {
-        self.0.support()
+        None
     }
 
     fn name_of(&self, predictor: usize) -> String {
-        name_or(&self.0.predictor_names(), predictor, "predictor")
-    }
-
-    fn links(&self, response: &[f64]) -> Vec<f64> {
-        let mut links = response.to_vec();
-        for chunk in links.chunks_mut(BLOCK) {
-            let mut lane = [0.0; BLOCK];
-            lane[..chunk.len()].copy_from_slice(chunk);
-            for_rows!(row in chunk.len(), model = self.0, lane = &mut lane => lane[row] = model.link(lane[row]));
-            chunk.copy_from_slice(&lane[..chunk.len()]);
-        }
-        links
-    }
-
-    fn start(&self, centre: f64, spread: f64, others: &mut [f64]) {
-        self.0.start(centre, spread, others);
-    }
-
-    fn log_base_measure(&self, rows: RowLanes<'_>, out: &mut Lane) {
-        for_rows!(row in rows.count, model = self.0 => {
-            out[row] = scale(rows.factor[row], model.log_base_measure(rows.response[row]));
-        });
-    }
-
-    fn log_density(&self, response: f64, predictors: &[f64]) -> f64 {
-        let predictors = std::array::from_fn(|a| Number(predictors[a]));
-        self.0.log_likelihood(response, predictors).0 + self.0.log_base_measure(response)
-    }
-
-    fn higher_integrands(&self, count: usize, direction: Divergence, own: &[Lane], out: &mut [Lane]) {
-        higher_integrands::<K>(count, direction, own, out);
-    }
-
-    fn to_second_order(&self, rows: RowLanes<'_>, out: &mut [Lane]) {
-        self.derivatives::<2>(rows, out);
-    }
-
-    fn to_fourth_order(&self, rows: RowLanes<'_>, out: &mut [Lane]) {
-        self.derivatives::<4>(rows, out);
-    }
-
-    fn information(&self, rows: RowLanes<'_>, out: &mut [Lane]) {
-        if !M::TRAITS.has_divergence {
-            return;
-        }
-        for_rows!(row in rows.count, model = self.0, at = leading::<K>(rows.predictors),
-            out = &mut out[..(K + 1) * K * (K + 1) / 2] => {
-            let (point, pairs, factor) = (across(at, row), K * (K + 1) / 2, rows.factor[row]);
-            let (from, to) = (MovingJet::moving(Jet::constants(point)), MovingJet::moving(Jet::variables(point)));
-            let divergence = model.divergence(from, to).0;
-            for part in 0..K + 1 {
-                let jet = if part == 0 { divergence.jet } else { divergence.slopes[part - 1] };
-                jet.for_each(#[inline(always)] |place, value| {
-                    if place > K {
-                        out[part * pairs + place - (K + 1)][row] = scale(factor, value);
-                    }
-                });
-            }
-        });
-    }
-
-    fn higher(&self, rows: RowLanes<'_>, direction: Divergence, out: &mut [Lane]) {
-        if !M::TRAITS.has_divergence {
-            return;
-        }
-        // One loop serves both directions: it is told which end of the divergence moves.
-        let is_forward = f64::from(direction == Divergence::Forward);
-        for_rows!(row in rows.count, model = self.0, at = leading::<K>(rows.predictors),
-            out = &mut out[..const { derivatives_below(5, K) - derivatives_below(3, K) }] => {
-            let (point, factor) = (across(at, row), rows.factor[row]);
-            let divergence = model.divergence(Jet::moving_at(point, 1.0 - is_forward), Jet::moving_at(point, is_forward));
-            store_higher::<K>(divergence, #[inline(always)] |place, value| out[place][row] = scale(factor, value));
-        });
-    }
-
-    fn divergence(&self, rows: RowLanes<'_>, to: &[Lane], out: &mut Lane) {
-        for_rows!(row in rows.count, model = self.0, from = leading::<K>(rows.predictors), to = leading::<K>(to) => {
-            let (from, to) = (across(from, row), across(to, row));
-            let divergence = if M::TRAITS.has_divergence {
-                model.divergence(Jet::<K, 0>::constants(from), Jet::constants(to)).value()
-            } else {
-                // With a canonical link the divergence is how far the tangent lies above the
-                // log-likelihood, whatever the response.
-                let mut above = -model.log_likelihood(rows.response[row], Jet::<K, 0>::constants(to)).value();
-                model.log_likelihood(rows.response[row], Jet::<K, 1>::variables(from)).0.for_each(
-                    #[inline(always)]
-                    |place, value| above += if place == 0 { value } else { value * (to[place - 1] - from[place - 1]) },
-                );
-                above
-            };
-            out[row] = scale(rows.factor[row], divergence);
-        });
+        crate::models::name_or(&self.predictor_names(), predictor, "predictor")
     }
 }

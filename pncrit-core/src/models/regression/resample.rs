@@ -1,62 +1,67 @@
 //! Refitting a regression to resamples of its rows.
 
+use super::expectation::Needed;
 use super::first_order::FittedRegression;
 use super::fit::MeanLikelihood;
+use super::integrand::LogRatio;
+use super::integrator::Integrator;
 use super::model::RowLanes;
 use super::sample::{Block, rows_times};
 use crate::fit::refit::{LossRows, Population, Refit, Refitter, Resample};
 use crate::fit::sandwich::Sandwich;
-use crate::models::Support;
 use crate::numerics::newton::{Newton, Objective, Taylor};
-use crate::numerics::passes::{BLOCK, Lane, Pass, for_rows};
-use crate::numerics::quadrature::{LogRatio, Quadrature, landmarks};
+use crate::numerics::passes::{BLOCK, Pass, for_rows};
 use crate::numerics::random::{Random, RowSampler};
+use crate::numerics::support::Support;
 
 pub(super) struct Resampling<'a> {
     fitted: &'a FittedRegression<'a>,
     sandwich: &'a Sandwich,
-    /// For a model whose divergence has no closed form.
-    integrator: Option<Integrator>,
-}
-
-#[derive(Clone)]
-struct Integrator {
-    quadrature: Quadrature,
-    support: Support,
-    landmarks: Vec<f64>,
-    predictors: [Vec<f64>; 2],
 }
 
 impl<'a> Resampling<'a> {
     pub fn new(fitted: &'a FittedRegression<'a>, sandwich: &'a Sandwich) -> Self {
-        let sample = &fitted.sample;
-        let integrator = (!sample.model.traits().has_shortcut()).then(|| Integrator {
-            quadrature: Quadrature::default(),
-            support: sample.model.support(),
-            landmarks: landmarks(&sample.response),
-            predictors: [(); 2].map(|()| vec![0.0; sample.bases.len()]),
-        });
-        Self { fitted, sandwich, integrator }
+        Self { fitted, sandwich }
+    }
+
+    /// About how many log-likelihoods the divergence at one row costs.
+    fn evaluations(&self) -> usize {
+        let sample = &self.fitted.sample;
+        match &sample.support {
+            _ if sample.model.traits().has_shortcut() => sample.bases.len().div_ceil(2),
+            Support::Finite(outcomes) => 4 * outcomes.len(),
+            _ => 200,
+        }
+    }
+
+    /// The most rows over which it is summed in full. Beyond that a sample of rows corrects its quadratic part.
+    fn affordable(&self) -> usize {
+        (2000 / self.evaluations()).max(32)
     }
 }
 
 impl Population for Resampling<'_> {
     fn refit(&self, loss_rows: usize) -> Box<dyn Refit + '_> {
-        let (FittedRegression { sample, theta, .. }, sandwich) = (self.fitted, self.sandwich);
-        let affordable = loss_rows.min(if self.integrator.is_some() { 32 } else { 2000 });
+        let (FittedRegression { sample, theta, expectations }, sandwich) = (self.fitted, self.sandwich);
+        let affordable = loss_rows.min(self.affordable());
         let loss_rows = match sample.is_constant() {
             true => LossRows::One,
             false => LossRows::among(sample.response.len(), affordable, &sandwich.expected),
         };
-        let rows =
-            Rows { population: self.fitted, block: Block::new(sample), integrator: self.integrator.clone() };
+        let integrator = (!sample.model.traits().has_shortcut())
+            .then(|| Integrator::new(sample.model, &expectations.landmarks));
+        let rows = Rows { population: self.fitted, block: Block::new(sample), integrator };
         Box::new(Refitter::new(rows, theta, &sandwich.score_weight, loss_rows))
     }
 
     fn cost(&self, n: usize) -> f64 {
         let (entries, p, k) =
             (self.fitted.sample.entries(), self.fitted.theta.len(), self.fitted.sample.bases.len());
-        let integrals = if self.integrator.is_some() { 150_000 } else { 0 };
+        let integrals = if self.fitted.sample.model.traits().has_shortcut() {
+            0
+        } else {
+            20 * self.evaluations() * self.affordable()
+        };
         // About six steps, each of which reads the rows and factorises the information.
         (n * (30 * k + 6 * entries + entries * entries / 4) + p.pow(3) / 2 + 4000 + integrals) as f64
     }
@@ -74,7 +79,8 @@ impl Population for Resampling<'_> {
 struct Rows<'a> {
     population: &'a FittedRegression<'a>,
     block: Box<Block>,
-    integrator: Option<Integrator>,
+    /// For a model whose divergence has no closed form.
+    integrator: Option<Integrator<'a>>,
 }
 
 impl Rows<'_> {
@@ -84,6 +90,7 @@ impl Rows<'_> {
             block: &mut self.block,
             explains: false,
             separation: None,
+            boundary: None,
         }
     }
 }
@@ -108,27 +115,44 @@ impl Resample for Rows<'_> {
         let (k, block) = (sample.bases.len(), &mut *self.block);
         let mut total = 0.0;
         for range in Pass::blocks(0..sample.pass(block).rows) {
-            if less_quadratic {
-                self.population.load(block, range);
-                expectations.load_information(sample.model, block);
+            if less_quadratic && sample.model.traits().is_canonical {
+                self.population.load_second_order(block, range);
             } else {
                 block.load(sample, range, best);
             }
-            let (changes, moved) = block.spare.resize(2 * k).split_at_mut(k);
+            if less_quadratic {
+                expectations.load(sample.model, block, Needed::Information);
+            }
+            let (changes, ends) = block.spare.resize(3 * k).split_at_mut(k);
+            let [at_best, at_estimate] = expectations.direction.ends(0, k);
             for a in 0..k {
                 changes[a].fill(0.0);
                 block.features[a].add_prediction(&error[sample.span(a)], &mut changes[a]);
-                let (moved, at, change) = (&mut moved[a], &block.predictors[a], &changes[a]);
-                for_rows!(row in block.count => moved[row] = at[row] + change[row]);
+                let (at, change) = (&block.predictors[a], &changes[a]);
+                ends[at_best + a][..block.count].copy_from_slice(&at[..block.count]);
+                for_rows!(r in block.count, moved = &mut ends[at_estimate + a] => moved[r] = at[r] + change[r]);
             }
-            let [from, to] = expectations.direction.ends(&block.predictors[..], &*moved);
-            let (rows, mut terms) = (RowLanes { predictors: from, ..rows_times!(block.share) }, [0.0; BLOCK]);
+            let (mut weight, mut terms) = (block.share, [0.0; BLOCK]);
+            for_rows!(r in block.count, weight = &mut weight, of_loss = &block.loss_weight => weight[r] *= of_loss[r]);
+            let rows = RowLanes { predictors: ends, factor: &weight, ..rows_times!(block.share) };
             match &mut self.integrator {
-                None => sample.model.divergence(rows, to, &mut terms),
-                Some(integrator) => integrator.divergence(self.population, rows, to, &mut terms),
+                None => sample.model.divergence(
+                    RowLanes { predictors: &ends[..k], ..rows },
+                    &ends[k..],
+                    &mut terms,
+                ),
+                Some(integrator) => {
+                    if integrator
+                        .means(&LogRatio(sample.model), rows, std::slice::from_mut(&mut terms))
+                        .is_err()
+                    {
+                        return f64::NAN;
+                    }
+                }
             }
-            for (place, (a, b)) in sample.pairs().filter(|_| less_quadratic) {
-                let (half, information) = (if a == b { 0.5 } else { 1.0 }, &block.expected[place]);
+            for [a, b] in sample.pairs().filter(|_| less_quadratic) {
+                let (half, information) =
+                    (if a == b { 0.5 } else { 1.0 }, block.expected.information([a, b]));
                 let (first, second) = (&changes[a], &changes[b]);
                 for_rows!(r in block.count, terms = &mut terms, share = &block.share => {
                     terms[r] -= half * share[r] * information[r] * first[r] * second[r];
@@ -137,27 +161,5 @@ impl Resample for Rows<'_> {
             total += block.total(&terms);
         }
         total
-    }
-}
-
-impl Integrator {
-    fn divergence(
-        &mut self,
-        population: &FittedRegression<'_>,
-        rows: RowLanes<'_>,
-        to: &[Lane],
-        out: &mut Lane,
-    ) {
-        for row in (0..rows.count).filter(|&row| rows.factor[row] > 0.0) {
-            for (point, lanes) in self.predictors.iter_mut().zip([rows.predictors, to]) {
-                point.iter_mut().zip(lanes).for_each(|(at, lane)| *at = lane[row]);
-            }
-            let model = population.sample.model;
-            let mut ratio =
-                LogRatio(|y, is_first: bool| model.log_density(y, &self.predictors[usize::from(!is_first)]));
-            let mean =
-                self.quadrature.expect(&self.support, (rows.response[row], &self.landmarks), 1, &mut ratio);
-            out[row] = rows.factor[row] * mean.map_or(f64::NAN, |mean| mean[0]);
-        }
     }
 }

@@ -5,22 +5,31 @@ use std::ops::Range;
 
 use super::Regression;
 use super::basis::Basis;
+use super::derivatives::{Derivatives, Expected, tuples};
 use super::design::Design;
 use super::features::Features;
 use super::lanes::{Picked, Scratch, summarise};
 use super::model::RowModel;
 use crate::Error;
-use crate::calculus::derivatives_below;
-use crate::error::{check_finite, check_length};
+use crate::error::{check_finite, check_length, check_limit};
 use crate::fit::Sample;
 use crate::models::LikelihoodError;
 use crate::models::error::check_parameters;
 use crate::numerics::passes::{BLOCK, Lane, Lanes, Pass, for_rows};
+use crate::numerics::support::Support;
 
 pub(super) struct Prepared<'a> {
     pub model: &'a dyn RowModel,
-    /// For a location model, what least squares left of the response.
+    pub support: Support,
+    /// The response's first column. For a location model, what least squares left of it.
     pub response: Cow<'a, [f64]>,
+    further_columns: &'a [&'a [f64]],
+    /// The spread of the links about their least squares fit.
+    spread: f64,
+    /// The mean number of trials in a row, which is 1 for most models.
+    pub mean_trials: f64,
+    /// Whether every predictor has the same basis.
+    pub has_one_basis: bool,
     /// The coefficients on the first design's columns that were taken out of such a response.
     pub removed: Vec<f64>,
     offset: Option<&'a [f64]>,
@@ -45,20 +54,27 @@ impl<'a> Prepared<'a> {
     ) -> Result<(Self, Vec<f64>), Error> {
         let Regression { response, name, offset, .. } = *data;
         let Sample { n, weights, .. } = units;
-        let designs = data.designs(model.predictors())?;
+        check_limit("the number of predictors", model.predictors(), super::MAX_PREDICTORS)?;
+        if model.predictors() == 0 {
+            return Err(Error::ConstantData { what: format!("`{name}`") });
+        }
+        let designs = data.designs(model)?;
         designs.iter().try_for_each(|design| design.check_shape(response.len()))?;
         check_parameters(
             designs.iter().map(|design| design.width()).sum(),
             super::MAX_FIRST_ORDER_PARAMETERS,
         )?;
-        model.support().check(model.traits().name, name, response.iter().copied(), weights)?;
+        let columns = Vec::from_iter([response].into_iter().chain(data.further_columns.iter().copied()));
+        let support = check_response(model, name, &columns, weights)?;
 
-        let mut links = model.links(response);
-        links
-            .iter_mut()
-            .zip(weights.unwrap_or_default())
-            .filter(|(_, weight)| **weight == 0.0)
-            .for_each(|(link, _)| *link = 0.0);
+        let mean_trials = if model.traits().has_trials {
+            summarise(&of_each_row(&columns, weights, &|count, y, out| model.trials(count, y, out)), weights)
+                .0
+                / n as f64
+        } else {
+            1.0
+        };
+        let mut links = of_each_row(&columns, weights, &|count, y, out| model.links(count, y, out));
         let centre = summarise(&links, weights).0 / n as f64;
         if let Some(offset) = offset {
             check_length("the offset", offset.len(), response.len())?;
@@ -70,8 +86,9 @@ impl<'a> Prepared<'a> {
         if projection.spread > 0.0 && !(1e-60..1e60).contains(&projection.spread) {
             return Err(Error::Overflow { what: format!("a power of the residuals of `{name}`") });
         }
-        let mut others = vec![0.0; designs.len() - 1];
-        model.start(centre, projection.spread, &mut others);
+        let spread = projection.spread;
+        let mut others = model.start(centre, spread);
+        others.resize(designs.len() - 1, 0.0);
 
         let (response, offset, removed, mut start) = if model.traits().is_location {
             let remainder = projection.remainder.into_values();
@@ -99,10 +116,33 @@ impl<'a> Prepared<'a> {
         if others.iter().any(|value| value.is_infinite()) {
             return Err(LikelihoodError::ExactFit { response: name.into() }.into());
         }
-        Ok((
-            Self { model, response, removed, offset, units, weights, size: n as f64, designs, bases, starts },
-            start,
-        ))
+        let has_one_basis = designs.iter().all(|&design| std::ptr::eq(design, designs[0]));
+        let (further_columns, size) = (&data.further_columns[..], n as f64);
+        let sample = Self {
+            model,
+            support,
+            response,
+            further_columns,
+            spread,
+            mean_trials,
+            has_one_basis,
+            removed,
+            offset,
+            units,
+            weights,
+            size,
+            designs,
+            bases,
+            starts,
+        };
+        Ok((sample, start))
+    }
+
+    /// The change in a predictor that counts as moderate. Only the location of a continuous response
+    /// has a scale that the data decide.
+    pub fn unit(&self, predictor: usize) -> f64 {
+        let is_discrete = matches!(self.support, Support::Finite(_) | Support::Counts);
+        if predictor == 0 && !is_discrete && self.spread > 0.0 { self.spread } else { 1.0 }
     }
 
     pub fn parameters(&self) -> usize {
@@ -119,9 +159,9 @@ impl<'a> Prepared<'a> {
         self.starts[predictor]..self.starts[predictor + 1]
     }
 
-    /// Each pair a ≥ b of predictors, after its place in packed storage.
-    pub fn pairs(&self) -> impl Iterator<Item = (usize, (usize, usize))> + use<> {
-        (0..self.bases.len()).flat_map(|a| (0..=a).map(move |b| (a, b))).enumerate()
+    /// Each pair a ≥ b of predictors.
+    pub fn pairs(&self) -> impl Iterator<Item = [usize; 2]> + use<> {
+        tuples(self.bases.len())
     }
 
     /// The number of entries in a row that may be other than zero.
@@ -131,7 +171,7 @@ impl<'a> Prepared<'a> {
 
     /// A pass over the block's choice of rows that does about one Gram matrix's work.
     pub fn pass(&self, block: &Block) -> Pass {
-        match block.selection.len() {
+        match block.selection.0.len() {
             0 => Pass { rows: self.response.len(), work: 50 + self.entries().pow(2) / 2 },
             rows => Pass { rows, work: 0 },
         }
@@ -146,18 +186,86 @@ impl<'a> Prepared<'a> {
     }
 }
 
+/// Gives the model's support, if it is sound and the response suits the model.
+fn check_response(
+    model: &dyn RowModel,
+    name: &str,
+    columns: &[&[f64]],
+    weights: Option<&[f64]>,
+) -> Result<Support, Error> {
+    let (traits, support, rows) = (model.traits(), model.support(), columns[0].len());
+    check_length("the list of the response's columns", columns.len(), traits.columns)?;
+    columns.iter().try_for_each(|column| check_length("a column of the response", column.len(), rows))?;
+    if let Support::Interval(low, high) | Support::Mixed { low, high, .. } = support {
+        let requirement = "above the lower bound";
+        (low < high).ok_or(Error::InvalidOption {
+            name: "the response's upper bound",
+            value: high,
+            requirement,
+        })?;
+    }
+    if !traits.has_check {
+        support.clone().check(traits.name, name, columns[0].iter().copied(), weights)?;
+        return Ok(support);
+    }
+    for row in (0..rows).filter(|&row| weights.is_none_or(|weights| weights[row] > 0.0)) {
+        model.check(columns, row).map_err(|requirement| LikelihoodError::InvalidResponse {
+            model: traits.name.into(),
+            response: name.into(),
+            row,
+            values: columns.iter().map(|column| column[row]).collect(),
+            requirement,
+        })?;
+    }
+    Ok(support)
+}
+
+/// A function of each row's response, or 0 for a row with no weight.
+fn of_each_row(
+    columns: &[&[f64]],
+    weights: Option<&[f64]>,
+    function: &dyn Fn(usize, &[Lane], &mut Lane),
+) -> Vec<f64> {
+    let (mut values, mut response, mut out) =
+        (Vec::with_capacity(columns[0].len()), Lanes::new(columns.len()), [0.0; BLOCK]);
+    for rows in Pass::blocks(0..columns[0].len()) {
+        response
+            .iter_mut()
+            .zip(columns)
+            .for_each(|(lane, column)| lane[..rows.len()].copy_from_slice(&column[rows.clone()]));
+        function(rows.len(), &response, &mut out);
+        values.extend_from_slice(&out[..rows.len()]);
+    }
+    let unweighted = values.iter_mut().zip(weights.unwrap_or_default()).filter(|(_, weight)| **weight == 0.0);
+    unweighted.for_each(|(value, _)| *value = 0.0);
+    values
+}
+
+/// The rows of a resample, which count once each. If there are none, the rows are the data's own.
+#[derive(Clone, Default)]
+pub(super) struct Selection(Vec<u32>);
+
+impl Selection {
+    /// The rows of the data at some positions.
+    pub fn rows(&self, range: Range<usize>) -> impl Iterator<Item = usize> {
+        range.map(|index| self.0.get(index).map_or(index, |&row| row as usize))
+    }
+}
+
 /// A block of rows with everything computed on it. Its buffers serve every pass.
 #[derive(Clone)]
 #[repr(C, align(64))]
 pub(super) struct Block {
-    pub response: Lane,
     offset: Lane,
-    /// Each row's share of the sample.
+    /// Each row's share of the sample: its weight over the sum of all weights.
     pub share: Lane,
     /// 1 for a row with any weight, and otherwise 0.
     pub presence: Lane,
-    /// The rows of a resample, which count once each. If it is empty the rows are the data's own.
-    selection: Vec<u32>,
+    /// How much a row counts in the loss, beside its share: its trials over their mean, or its presence.
+    pub loss_weight: Lane,
+    /// A lane for each column.
+    pub response: Lanes,
+    pub selection: Selection,
     pub range: Range<usize>,
     /// Whether `derivatives` still holds all of them, at the estimate.
     pub is_at_estimate: bool,
@@ -166,9 +274,9 @@ pub(super) struct Block {
     pub features: Vec<Features>,
     pub predictors: Lanes,
     /// The log-likelihood and its derivatives in the predictors.
-    pub derivatives: Lanes,
+    pub derivatives: Derivatives,
     /// Expectations under the model.
-    pub expected: Lanes,
+    pub expected: Expected,
     pub spare: Lanes,
     pub scratch: Scratch,
 }
@@ -191,33 +299,28 @@ impl Block {
     pub fn new(sample: &Prepared<'_>) -> Box<Self> {
         let k = sample.bases.len();
         Box::new(Self {
-            selection: Vec::new(),
+            selection: Selection::default(),
             range: 0..0,
             is_at_estimate: false,
             count: 0,
-            response: [0.0; BLOCK],
+            response: Lanes::new(sample.model.traits().columns),
+            loss_weight: [0.0; BLOCK],
             offset: [0.0; BLOCK],
             share: [0.0; BLOCK],
             presence: [0.0; BLOCK],
             features: sample.bases.iter().map(|basis| Features::new(&basis.matrix)).collect(),
             predictors: Lanes::new(k),
-            derivatives: Lanes::new(derivatives_below(5, k)),
-            expected: Lanes::default(),
+            derivatives: Derivatives::new(k),
+            expected: Expected::new(k),
             spare: Lanes::default(),
             scratch: Scratch::default(),
         })
     }
 
-    /// The row of the data that a place in the block holds.
-    pub fn row(&self, slot: usize) -> usize {
-        let index = self.range.start + slot;
-        self.selection.get(index).map_or(index, |&row| row as usize)
-    }
-
     /// The list of rows to use from now on.
     pub fn select(&mut self) -> &mut Vec<u32> {
         self.range = 0..0;
-        &mut self.selection
+        &mut self.selection.0
     }
 
     /// Reads the rows, unless they are the ones held already, and forms their predictors.
@@ -236,12 +339,16 @@ impl Block {
     }
 
     fn read(&mut self, sample: &Prepared<'_>, range: Range<usize>) {
-        let (rows, weights, size) = match self.selection.len() {
+        let (rows, weights, size) = match self.selection.0.len() {
             0 => (Picked::Run(range.clone()), sample.weights, sample.size),
-            size => (Picked::Listed(&self.selection[range.clone()]), None, size as f64),
+            size => (Picked::Listed(&self.selection.0[range.clone()]), None, size as f64),
         };
         (self.range, self.count) = (range, rows.padded());
-        rows.gather(&sample.response, &mut self.response, |value| value);
+        for (column, lane) in
+            [&sample.response[..]].iter().chain(sample.further_columns).zip(self.response.iter_mut())
+        {
+            rows.gather(column, lane, |value| value);
+        }
         rows.gather_if_given(sample.offset, &mut self.offset);
         self.share.fill(0.0);
         self.share[..rows.len()].fill(size.recip());
@@ -249,6 +356,14 @@ impl Block {
         for_rows!(row in self.count, presence = &mut self.presence, share = &self.share => {
             presence[row] = f64::from(share[row] > 0.0);
         });
+        if sample.model.traits().has_trials {
+            sample.model.trials(self.count, &self.response, &mut self.loss_weight);
+            for (weight, &presence) in self.loss_weight.iter_mut().zip(&self.presence) {
+                *weight = if presence > 0.0 { *weight / sample.mean_trials } else { 0.0 };
+            }
+        } else {
+            self.loss_weight = self.presence;
+        }
         for (features, basis) in self.features.iter_mut().zip(&sample.bases) {
             features.load(&basis.matrix, &rows);
         }
@@ -259,7 +374,7 @@ impl Block {
     pub fn add_products(
         (features, scratch): (&[Features], &mut Scratch),
         sample: &Prepared<'_>,
-        (a, b): (usize, usize),
+        [a, b]: [usize; 2],
         weight: &Lane,
         matrix: &mut [f64],
     ) {

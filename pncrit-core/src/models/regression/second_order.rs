@@ -1,21 +1,38 @@
 //! c2 of a fitted regression: its rows, in the whitened frame, for Theorem 1.
 
+use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
+use super::cubic::Cubic;
+use super::derivatives::Part;
+use super::expectation::Needed;
 use super::first_order::FittedRegression;
 use super::sample::Block;
-use crate::calculus::derivatives_below;
 use crate::fit::sandwich::Sandwich;
 use crate::formulas::Frame;
 use crate::formulas::theorem1::terms::{self, canonical, regression, sparse};
 use crate::numerics::passes::{BLOCK, Lane, Pass};
-use crate::tensor::{RowBlock, Rows, Symmetry, Tensor, TensorError, Workspace};
+use crate::tensor::{Lines, Symmetry, Tensor, TensorError, Workspace};
 
-#[derive(Clone, Copy, PartialEq)]
-enum Binding {
-    Canonical,
-    Regression,
-    Sparse,
+/// The tensors that Theorem 1's bindings declare for each row. Each binding takes those that it needs.
+struct RowTensors<'a> {
+    frequency: Lines<'a>,
+    z: Lines<'a>,
+    /// Of orders 1 to 4.
+    derivatives: [Lines<'a>; 4],
+    rest: Option<Lines<'a>>,
+    t3: Option<Lines<'a>>,
+    t4: Option<Lines<'a>>,
+}
+
+/// A binding's block of rows as [`RowTensors`], given the optional ones that it has.
+macro_rules! row_tensors {
+    ($block:ident $(, $optional:ident)*) => {{
+        let (frequency, z, derivatives) = ($block.frequency, $block.z, [$block.l1, $block.l2, $block.l3, $block.l4]);
+        let common = RowTensors { frequency, z, derivatives, rest: None, t3: None, t4: None };
+        #[allow(clippy::needless_update)]
+        RowTensors { $($optional: Some($block.$optional),)* ..common }
+    }};
 }
 
 impl FittedRegression<'_> {
@@ -29,101 +46,93 @@ impl FittedRegression<'_> {
         mut block: Box<Block>,
         sandwich: &Sandwich,
     ) -> Result<f64, TensorError> {
-        let (sample, p, k) = (&self.sample, self.theta.len(), self.sample.bases.len());
+        let (sample, p, q) = (&self.sample, self.theta.len(), self.sample.bases.len());
         let frame = Frame::new(&sandwich.observed, &sandwich.scores)?;
-        let binding = match k {
-            _ if 3 * sample.entries() < p => Binding::Sparse,
-            1 if sample.model.traits().is_canonical => Binding::Canonical,
-            _ => Binding::Regression,
-        };
-        let cubic =
-            (binding == Binding::Sparse).then(|| self.sparse_cubic(&mut block, &frame)).transpose()?;
+        let cubic = (self.is_sparse() || self.shares_products())
+            .then(|| self.cubic(&mut block, &frame))
+            .transpose()?;
 
-        let (axes, others) = (frame.directions().transpose(), p - sample.starts[1]);
-        let blocks = Mutex::new(vec![block]);
-        let fill = |out: RowBlock<'_, '_, f64>| {
+        let (axes, blocks) = (frame.directions().transpose(), Mutex::new(vec![block]));
+        let fill = |rows: Range<usize>, out: RowTensors<'_>| {
             let spare = || blocks.lock().unwrap_or_else(PoisonError::into_inner);
             let block = spare().pop();
             let mut block = block.unwrap_or_else(|| Block::new(sample));
-            self.fill(&mut block, binding, axes.as_slice(), out);
+            self.fill(&mut block, axes.as_slice(), rows, out);
             spare().push(block);
         };
         let (count, variances) = (sample.response.len(), frame.variances());
-        if binding == Binding::Canonical {
-            let data = &Rows::generated(count, &[&[], &[p], &[], &[], &[], &[]], &fill);
+        if cubic.is_none() && q == 1 && sample.model.traits().is_canonical {
+            let source =
+                canonical::data::Sizes { p }.generated(count, |rows, out| fill(rows, row_tensors!(out)));
             let [third, fourth] = self.expectations.direction.multiples();
-            return Ok(
-                terms::canonical(workspace, canonical::Inputs { G: variances, third, fourth, data })?.c2
-            );
+            let inputs = canonical::Inputs { G: variances, third, fourth, data: &source.rows() };
+            return Ok(terms::canonical(workspace, inputs)?.c2);
         }
 
-        let information = &frame.express(&sandwich.expected)?;
-        let first = &Tensor::from_fn(&[k], Symmetry::NONE, |index| f64::from(index[0] == 0))?;
-        let other_axes =
-            &Tensor::from_packed(&[others, p], Symmetry::NONE, &axes.as_slice()[(p - others) * p..])?;
-        let sizes: [&[usize]; 9] =
-            [&[], &[p], &[k, others], &[k], &[k; 2], &[k; 3], &[k; 4], &[k; 4], &[k; 3]];
-        let outputs = match &cubic {
-            None => {
-                let data = &Rows::generated(count, &sizes, &fill);
-                terms::regression(
-                    workspace,
-                    regression::Inputs { G: variances, Gs: information, first, W: other_axes, data },
-                )
-            }
-            Some([l3, l21, l111, t3]) => {
-                let data = &Rows::generated(count, &sizes[..8], &fill);
-                let inputs = sparse::Inputs {
-                    G: variances,
-                    Gs: information,
-                    L3: l3,
-                    L21: l21,
-                    L111: l111,
-                    T3: t3,
-                    first,
-                    W: other_axes,
-                    data,
-                };
-                terms::sparse(workspace, inputs)
-            }
+        let (information, m) = (&frame.express(&sandwich.expected)?, p - sample.starts[1]);
+        let first = &Tensor::from_fn(&[q], Symmetry::NONE, |index| f64::from(index[0] == 0))?;
+        let other_axes = &Tensor::from_packed(&[m, p], Symmetry::NONE, &axes.as_slice()[(p - m) * p..])?;
+        let Some(Cubic { l3, l21, l111, t3 }) = &cubic else {
+            let sizes = regression::data::Sizes { p, q, m };
+            let source = sizes.generated(count, |rows, out| fill(rows, row_tensors!(out, rest, t3, t4)));
+            let inputs = regression::Inputs {
+                G: variances,
+                Gs: information,
+                first,
+                W: other_axes,
+                data: &source.rows(),
+            };
+            return Ok(terms::regression(workspace, inputs)?.c2);
         };
-        Ok(outputs?.c2)
+        let source = sparse::data::Sizes { p, q, m }
+            .generated(count, |rows, out| fill(rows, row_tensors!(out, rest, t4)));
+        let inputs = sparse::Inputs {
+            G: variances,
+            Gs: information,
+            L3: l3,
+            L21: l21,
+            L111: l111,
+            T3: t3,
+            first,
+            W: other_axes,
+            data: &source.rows(),
+        };
+        Ok(terms::sparse(workspace, inputs)?.c2)
     }
 
-    /// Writes the tensors of some rows, in the order in which the binding declares them. `axes` has a
-    /// row for each parameter.
-    fn fill(&self, block: &mut Block, binding: Binding, axes: &[f64], out: RowBlock<'_, '_, f64>) {
-        let (sample, p, k) = (&self.sample, self.theta.len(), self.sample.bases.len());
-        for rows in Pass::blocks(out.rows.clone()) {
-            let (start, length) = (rows.start - out.rows.start, rows.len());
-            let mut lines = out.tensors.iter_mut().flat_map(|tensor| tensor.chunks_mut(out.stride));
-            let mut write = |lanes: &[Lane]| {
-                lanes
-                    .iter()
-                    .zip(&mut lines)
-                    .for_each(|(lane, line)| line[start..][..length].copy_from_slice(&lane[..length]));
+    /// Writes the tensors of some rows. `axes` has a row for each parameter.
+    fn fill(&self, block: &mut Block, axes: &[f64], all_rows: Range<usize>, mut out: RowTensors<'_>) {
+        let (sample, p) = (&self.sample, self.theta.len());
+        for rows in Pass::blocks(all_rows.clone()) {
+            let within = rows.start - all_rows.start..rows.end - all_rows.start;
+            let write_from = |tensor: &mut Lines<'_>, first: usize, lanes: &[Lane]| {
+                for (entry, lane) in (first..).zip(lanes) {
+                    tensor.line(entry)[within.clone()].copy_from_slice(&lane[..within.len()]);
+                }
             };
+            let write = |tensor: &mut Lines<'_>, lanes: &[Lane]| write_from(tensor, 0, lanes);
             self.load(block, rows);
-            write(&[block.share.map(|share| share * sample.response.len() as f64)]);
+            write(&mut out.frequency, &[block.share.map(|share| share * sample.response.len() as f64)]);
             block.features[0].transform(axes, p, &mut block.scratch.products, block.spare.resize(p));
-            write(&block.spare);
-            if binding != Binding::Canonical {
-                for a in 0..k {
-                    let others = block.spare.resize(p - sample.starts[1]);
-                    others.fill([0.0; BLOCK]);
-                    if a > 0 {
-                        block.features[a].expand(&mut others[sample.starts[a] - sample.starts[1]..]);
-                    }
-                    write(others);
+            write(&mut out.z, &block.spare);
+            for (order, tensor) in (1..).zip(&mut out.derivatives) {
+                write(tensor, block.derivatives.of_order(order));
+            }
+            if let Some(rest) = &mut out.rest {
+                rest.lines().for_each(|line| line[within.clone()].fill(0.0));
+                let others = p - sample.starts[1];
+                for (a, features) in block.features.iter().enumerate().skip(1) {
+                    let columns = block.spare.resize(sample.span(a).len());
+                    columns.fill([0.0; BLOCK]);
+                    features.expand(columns);
+                    write_from(rest, a * others + sample.starts[a] - sample.starts[1], columns);
                 }
             }
-            write(&block.derivatives[1..]);
-            if binding != Binding::Canonical {
-                self.expectations.load_higher(sample.model, block);
-                let (third, fourth) =
-                    block.expected.split_at(derivatives_below(4, k) - derivatives_below(3, k));
-                write(fourth);
-                write(third);
+            if out.t4.is_some() {
+                self.expectations.load(sample.model, block, Needed::Higher);
+            }
+            for (tensor, part) in [(&mut out.t3, Part::Third), (&mut out.t4, Part::Fourth)] {
+                tensor.iter_mut().for_each(|tensor| write(tensor, block.expected.part(part)));
             }
         }
     }

@@ -1,23 +1,24 @@
 //! Directions in which the likelihood rises for ever, and the terms and levels behind them.
 //!
 //! Near such a direction Newton's steps point along it. A step is taken as proof when every row
-//! either moves towards a limit at which it is fitted perfectly or stays put, and the rows that stay
+//! either is fitted at least as well at the far end of it or stays put, and the rows that stay
 //! put do not determine all the coefficients. The size of an estimate plays no part.
 
 use super::basis::Basis;
 use super::design::{Columns, Indicators};
 use super::model::RowLanes;
 use super::sample::{Block, Prepared, rows_times};
-use crate::models::Support;
 use crate::numerics::passes::BLOCK;
+use crate::numerics::support::Support;
 
-/// A predictor at which any likelihood with a limit has reached it, and none has overflowed.
-const FAR: f64 = 300.0;
+/// A move of a predictor after which any likelihood with a limit has reached it.
+pub(super) const FAR: f64 = 300.0;
 /// How little the rows that stay put must move, beside the row that moves most.
 const STAYS_PUT: f64 = 1e-7;
 
-/// What lies behind a change of the first predictor's coefficients that moves only some rows.
+/// What lies behind a change of one predictor's coefficients that moves only some rows.
 pub(super) struct Culprits {
+    pub predictor: usize,
     /// The terms, with the one that contributes least first.
     pub by_importance: Vec<String>,
     /// The same in the design's order.
@@ -29,66 +30,83 @@ pub(super) struct Culprits {
     pub is_complete: bool,
 }
 
-/// If the direction seems to separate the rows, the least move that is more than noise.
+/// If the direction seems to separate the rows, the least move that is more than noise, in each
+/// predictor's [`Prepared::unit`].
 pub(super) fn screen(
     sample: &Prepared<'_>,
     block: &mut Block,
     theta: &[f64],
     direction: &[f64],
 ) -> Option<f64> {
-    // A density has no ceiling, so only a discrete response can be fitted perfectly in the limit.
-    if matches!(sample.model.support(), Support::Interval(..)) {
+    // A density has no ceiling, so only a discrete or censored response has a limit to approach.
+    if matches!(sample.support, Support::Interval(..)) && sample.model.traits().columns == 1 {
         return None;
     }
+    let k = sample.bases.len();
+    // Predictors that should move together differ by noise, which the long way magnifies.
+    let slack = if k == 1 { 1e-9 } else { FAR * STAYS_PUT };
     let (mut gaining, mut losing) = (0.0_f64, 0.0_f64);
     sample.for_each_block(block, theta, &mut |block| {
-        let (mut moves, mut present) = ([0.0; BLOCK], [0.0; BLOCK]);
-        block.features[0].add_prediction(&direction[sample.span(0)], &mut moves);
-        sample.model.to_second_order(rows_times!(block.presence), &mut block.derivatives);
-        present.copy_from_slice(&block.derivatives[0]);
-        let far = block.spare.resize(block.predictors.len());
-        far.copy_from_slice(&block.predictors);
-        far[0] = moves.map(|change| FAR.copysign(change));
-        sample.model.to_second_order(
-            RowLanes { predictors: far, ..rows_times!(block.presence) },
-            &mut block.derivatives,
-        );
+        sample.model.differentiate(0, rows_times!(block.presence), &mut block.derivatives);
+        let (present, mut sizes) = (*block.derivatives.log_likelihood(), [0.0_f64; BLOCK]);
+        let far = block.spare.resize(k);
+        for (a, moves) in far.iter_mut().enumerate() {
+            moves.fill(0.0);
+            block.features[a].add_prediction(&direction[sample.span(a)], moves);
+            sizes
+                .iter_mut()
+                .zip(&*moves)
+                .for_each(|(size, change)| *size = size.max(change.abs() / sample.unit(a)));
+        }
+        for (a, (far, at)) in far.iter_mut().zip(block.predictors.iter()).enumerate() {
+            for row in 0..block.count {
+                let moves = far[row].abs() / sample.unit(a) > STAYS_PUT * sizes[row];
+                far[row] = at[row] + if moves { FAR * far[row] / sizes[row] } else { 0.0 };
+            }
+        }
+        let rows = RowLanes { predictors: far, ..rows_times!(block.presence) };
+        sample.model.differentiate(0, rows, &mut block.derivatives);
         for row in (0..block.count).filter(|&row| block.presence[row] > 0.0) {
-            let (limit, slope) = (block.derivatives[0][row], block.derivatives[1][row]);
-            let gains = limit >= present[row] - 1e-9 && slope.abs() < 1e-9;
+            let gains = block.derivatives.log_likelihood()[row] >= present[row] - slack;
             let largest = if gains { &mut gaining } else { &mut losing };
-            *largest = largest.max(moves[row].abs());
+            *largest = largest.max(sizes[row]);
         }
     });
-    (gaining > 0.0 && losing <= STAYS_PUT * gaining).then_some((1e3 * losing).max(1e-10 * gaining))
+    (gaining > 0.0 && losing <= STAYS_PUT * gaining)
+        .then_some((1e3 * losing).max(if k == 1 { 1e-10 } else { 1e3 * STAYS_PUT } * gaining))
 }
 
 /// Confirms that the rows which stay put leave some coefficient free. They do not when a direction
-/// passes the screen only because of an outlier.
+/// passes the screen only because of an outlier. Of the predictors that move, the first that has terms
+/// to blame is reported.
 pub(super) fn prove(
     sample: &Prepared<'_>,
     block: &mut Block,
     direction: &[f64],
     least_move: f64,
 ) -> Option<Culprits> {
-    let staying = weights_of_staying_rows(sample, block, direction, least_move);
-    let is_free = staying.iter().all(|&weight| weight == 0.0)
-        || Basis::new(sample.designs[0], Some(&staying))
-            .is_ok_and(|basis| basis.width() < sample.bases[0].width());
-    is_free.then(|| Culprits::new(sample, direction, &staying))
+    let proven = (0..sample.bases.len()).filter_map(|a| {
+        let staying = weights_of_staying_rows(sample, block, a, direction, least_move * sample.unit(a));
+        let is_free = staying.iter().all(|&weight| weight == 0.0)
+            || Basis::new(sample.designs[a], Some(&staying))
+                .is_ok_and(|basis| basis.width() < sample.bases[a].width());
+        is_free.then(|| Culprits::new(sample, a, direction, &staying))
+    });
+    proven.min_by_key(|culprits| culprits.terms.is_empty())
 }
 
-/// Each row's weight, or 0 if the direction moves its first predictor by more than `least_move`.
+/// Each row's weight, or 0 if the direction moves this predictor by more than `least_move`.
 pub(super) fn weights_of_staying_rows(
     sample: &Prepared<'_>,
     block: &mut Block,
+    predictor: usize,
     direction: &[f64],
     least_move: f64,
 ) -> Vec<f64> {
     let mut weights = Vec::with_capacity(sample.response.len());
     sample.for_each_block(block, direction, &mut |block| {
         let mut moves = [0.0; BLOCK];
-        block.features[0].add_prediction(&direction[sample.span(0)], &mut moves);
+        block.features[predictor].add_prediction(&direction[sample.span(predictor)], &mut moves);
         let stays = |row: usize| if moves[row].abs() > least_move { 0.0 } else { block.share[row] };
         weights.extend((0..block.range.len()).map(stays));
     });
@@ -96,8 +114,8 @@ pub(super) fn weights_of_staying_rows(
 }
 
 impl Culprits {
-    pub fn new(sample: &Prepared<'_>, direction: &[f64], staying: &[f64]) -> Self {
-        let (design, basis) = (sample.designs[0], &sample.bases[0]);
+    pub fn new(sample: &Prepared<'_>, predictor: usize, direction: &[f64], staying: &[f64]) -> Self {
+        let (design, basis) = (sample.designs[predictor], &sample.bases[predictor]);
         let labels: Vec<(&str, &str)> = design.labels().collect();
         let terms_of = |columns: &[usize]| {
             let mut terms = Vec::<String>::new();
@@ -108,7 +126,7 @@ impl Culprits {
             }
             terms
         };
-        let mut columns = basis.involved(&direction[sample.span(0)]);
+        let mut columns = basis.involved(&direction[sample.span(predictor)]);
         let by_importance = terms_of(&columns).into_iter().rev().collect();
         columns.sort_unstable();
         let terms = terms_of(&columns);
@@ -130,6 +148,7 @@ impl Culprits {
             levels.extend(moving.map(|(name, _)| name.clone()));
         }
         Self {
+            predictor,
             by_importance,
             terms,
             levels,

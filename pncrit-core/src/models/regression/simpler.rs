@@ -19,7 +19,8 @@ impl Regression<'_> {
     pub(super) fn null_model(&self, whole: &Prepared<'_>) -> Option<NullModel> {
         let (model, units) = (whole.model, whole.units);
         // Without an offset, rows with the same response are alike, and a few of them stand for all.
-        let counts = self.offset.is_none().then(|| self.tally(units)).flatten();
+        let counts =
+            (self.offset.is_none() && self.further_columns.is_empty()).then(|| self.tally(units)).flatten();
         let values = Vec::from_fn(counts.as_ref().map_or(0, Vec::len), |value| value as f64);
         let (response, units) = match &counts {
             Some(counts) => (&values[..], Sample { rows: values.len(), weights: Some(counts), ..units }),
@@ -27,7 +28,8 @@ impl Regression<'_> {
         };
         let mut design = Design::new(response.len());
         design.intercept();
-        let data = Regression { offset: self.offset, ..Regression::new(response, &design) };
+        let further_columns = self.further_columns.clone();
+        let data = Regression { offset: self.offset, further_columns, ..Regression::new(response, &design) };
         let (mut sample, start) = Prepared::new(&data, units, model, usize::MAX).ok()?;
         let (theta, mut block) = fit(&mut sample, start).ok()?;
         let fitted = FittedRegression { sample, theta, expectations: Expectations::unneeded() };
@@ -41,10 +43,19 @@ impl Regression<'_> {
             p: fitted.theta.len(),
             log_likelihood,
             effective_parameters: sandwich.effective_parameters,
-            events: (model.support() == Support::BINARY).then(|| {
-                units.present().map(|row| units.weight(row) * response[row]).sum::<f64>().round() as u64
-            }),
+            events: self.events(whole),
         })
+    }
+
+    /// The number of ones in a response that is 0 or 1, or in such a column beside a time.
+    fn events(&self, whole: &Prepared<'_>) -> Option<u64> {
+        let column = match self.further_columns[..] {
+            [] if whole.support == Support::BINARY => self.response,
+            [events] if !whole.model.traits().has_trials => events,
+            _ => return None,
+        };
+        let of_row = |row: usize| Support::BINARY.contains(column[row]).then(|| whole.units.weight(row) * column[row]);
+        whole.units.present().map(of_row).sum::<Option<f64>>().map(|total| total.round() as u64)
     }
 
     /// The weight of each response 0, 1, 2, …, if all are small whole numbers.

@@ -2,7 +2,9 @@
 
 use nalgebra::{DMatrix, DVector};
 
+use super::design::Columns;
 use super::first_order::FittedRegression;
+use super::model::RowModel;
 use super::sample::{Block, Prepared};
 use super::separation::{Culprits, weights_of_staying_rows};
 use crate::fit::sandwich::Sandwich;
@@ -11,10 +13,15 @@ use crate::models::error::{count, quote_all};
 use crate::numerics::cholesky::Cholesky;
 use crate::numerics::passes::{BLOCK, for_rows};
 
+/// Whether a predictor's coefficients carry its name. Those of a mean need none.
+pub(super) fn has_own_name(model: &dyn RowModel, predictor: usize) -> bool {
+    predictor > 0 || (model.traits().shares_design && model.predictors() > 1)
+}
+
 /// The names of one predictor's coefficients, aliased ones included.
 pub(super) fn names(sample: &Prepared<'_>, predictor: usize) -> Vec<String> {
     let design = sample.designs[predictor];
-    if predictor == 0 {
+    if !has_own_name(sample.model, predictor) {
         return design.names().map(String::from).collect();
     }
     let name = sample.model.name_of(predictor);
@@ -48,8 +55,30 @@ impl FittedRegression<'_> {
                 slopes.extend((0..p).map(|i| if span.contains(&i) { map[(j, i - span.start)] } else { 0.0 }));
             }
         }
+        if sample.model.traits().has_thresholds {
+            self.move_intercept_to_thresholds(&mut named, &mut slopes);
+        }
         let slopes = DMatrix::from_row_slice(named.len(), p, &slopes);
         (named, DeltaMethod::new(slopes, sandwich.covariance.clone()))
+    }
+
+    /// The fit holds the first threshold at 0 and has an intercept. The report, like R's, does the reverse.
+    fn move_intercept_to_thresholds(&self, named: &mut [(String, f64)], slopes: &mut [f64]) {
+        let (sample, p) = (&self.sample, self.theta.len());
+        let has_intercept =
+            sample.designs[0].groups.first().is_some_and(|it| matches!(it.columns, Columns::Intercept));
+        if !has_intercept || !sample.designs[1..].iter().all(|design| design.is_constant()) {
+            return;
+        }
+        let first = named.len() - sample.bases.len();
+        named[..=first].rotate_left(1);
+        slopes[..(first + 1) * p].rotate_left(p);
+        named[first] = (sample.model.name_of(0), -named[first].1);
+        slopes[first * p..][..p].iter_mut().for_each(|slope| *slope = -*slope);
+        for other in first + 1..named.len() {
+            named[other].1 += named[first].1;
+            (0..p).for_each(|i| slopes[other * p + i] += slopes[first * p + i]);
+        }
     }
 
     pub fn warnings(
@@ -107,7 +136,7 @@ impl FittedRegression<'_> {
     /// The terms behind rows with leverage 1. Such a row's score vanishes, so only rows with no
     /// score need their leverage computed.
     fn fitted_exactly(&self, block: &mut Block, sandwich: &Sandwich) -> Option<Culprits> {
-        let (sample, width, k) = (&self.sample, self.sample.starts[1], self.sample.bases.len());
+        let (sample, width) = (&self.sample, self.sample.starts[1]);
         let inverse = std::sync::LazyLock::new(|| {
             let information = sandwich.observed.view((0, 0), (width, width)).into_owned();
             Cholesky::of(information.as_slice(), 0.0)
@@ -117,7 +146,7 @@ impl FittedRegression<'_> {
         let mut pull = DVector::zeros(width);
         sample.pass(block).sum(block, pull.as_mut_slice(), &mut [], &|block, rows, pull, _| {
             self.load_second_order(block, rows);
-            let (score, curvature) = (&block.derivatives[1], &block.derivatives[1 + k]);
+            let (score, curvature) = (block.derivatives.of([0]), block.derivatives.of([0, 0]));
             let (mut weight, mut form) = ([0.0; BLOCK], [0.0; BLOCK]);
             for_rows!(r in block.count, weight = &mut weight, share = &block.share => {
                 weight[r] = if score[r] * score[r] < -1e-14 * curvature[r] { -curvature[r] * share[r] } else { 0.0 };
@@ -134,7 +163,7 @@ impl FittedRegression<'_> {
         pull.iter().any(|&part| part != 0.0).then(|| {
             let mut direction: Vec<f64> = (&*inverse * pull).data.into();
             direction.resize(self.theta.len(), 0.0);
-            Culprits::new(sample, &direction, &weights_of_staying_rows(sample, block, &direction, 0.5))
+            Culprits::new(sample, 0, &direction, &weights_of_staying_rows(sample, block, 0, &direction, 0.5))
         })
     }
 }

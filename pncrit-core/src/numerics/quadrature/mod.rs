@@ -17,7 +17,7 @@ use crate::kernels::dot;
 
 /// How far the total probability may be from 1. Rounding in a log-density that is a difference of
 /// large log-gamma terms uses most of this.
-const MASS_TOLERANCE: f64 = 1e-6;
+pub(crate) const MASS_TOLERANCE: f64 = 1e-6;
 /// The most points that are evaluated at once.
 pub(crate) const PANEL: usize = 32;
 const NEGLIGIBLE: f64 = 1e-15;
@@ -145,8 +145,12 @@ impl Quadrature {
             }
             Support::Counts => Axis::Counts,
             Support::Interval(low, high) => Axis::Interval(low, high),
+            Support::Mixed { low, high, ref atoms } => {
+                self.add_points(atoms.iter().copied(), integrand);
+                Axis::Interval(low, high)
+            }
         };
-        self.find_peaks(axis, starts, integrand);
+        self.find_peaks(axis, starts.map(|start| support.inside(start)), integrand);
         for index in 0..self.peaks.len() {
             let peak = self.peaks[index];
             let midpoint = |other: Option<&Peak>| other.map(|other| 0.5 * (other.position + peak.position));

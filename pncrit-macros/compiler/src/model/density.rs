@@ -2,8 +2,7 @@
 //! and `log_density` of any parameters implements `LogDensity`.
 
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
-use syn::spanned::Spanned;
+use quote::quote;
 use syn::{Error, ImplItemFn, Result, ReturnType, Type};
 
 use super::block::{
@@ -16,79 +15,10 @@ use super::twins::is_f64;
 /// The trait implementation for a block with a `log_likelihood` or a `log_density`.
 pub fn expand(block: &Block<'_>) -> Result<TokenStream> {
     match (block.function("log_likelihood"), block.function("log_density")) {
-        (Some(function), None) => regression(block, function),
+        (Some(function), None) => super::regression::expand(block, function),
         (None, Some(function)) => density(block, function),
         _ => Err(Error::new_spanned(&block.item.self_ty, "give `log_likelihood` or `log_density`, not both")),
     }
-}
-
-fn regression(block: &Block<'_>, function: &ImplItemFn) -> Result<TokenStream> {
-    let expected = "fn log_likelihood(y: f64, predictors: [f64; K]) -> f64";
-    let [response, predictors] = argument_types(function, expected)?;
-    let count = fixed_length(predictors).filter(|_| is_f64(response) && returns_f64(function));
-    let count = count.ok_or_else(|| write(function, expected))?;
-    let support = setting(block, "support")?.ok_or_else(|| {
-        Error::new_spanned(
-            &block.item.self_ty,
-            "add the values that the response can take: `fn support() -> Support`",
-        )
-    })?;
-    let (module, algebra, number) = paths();
-    let value = call_only_twin(function, &[quote!(y), pass_vector(predictors, &quote!((&predictors[..])))?]);
-    let flag = |name| Ok::<_, Error>(setting(block, name)?.unwrap_or_else(|| quote!(false)));
-    let (canonical, location, name) = (flag("canonical")?, flag("location")?, model_name(block)?);
-    let has_divergence = block.function("divergence").is_some();
-    let mut items = quote! {
-        const TRAITS: #module::Traits = #module::Traits {
-            name: #name,
-            is_canonical: #canonical,
-            is_location: #location,
-            has_divergence: #has_divergence,
-        };
-        #[inline(always)]
-        fn log_likelihood<__A: #algebra>(&self, y: f64, predictors: [#number; #count]) -> #number { #value }
-        fn support(&self) -> #module::Support { #support }
-    };
-    if let Some(function) = block.function("divergence") {
-        let [from, to] = argument_types(function, "fn divergence(from: [f64; K], to: [f64; K]) -> f64")?;
-        let value = call_only_twin(
-            function,
-            &[pass_vector(from, &quote!((&from[..])))?, pass_vector(to, &quote!((&to[..])))?],
-        );
-        items.extend(quote! {
-            #[inline(always)]
-            fn divergence<__A: #algebra>(&self, from: [#number; #count], to: [#number; #count]) -> #number { #value }
-        });
-    }
-    for function in ["log_base_measure", "link"].into_iter().filter_map(|name| block.function(name)) {
-        let name = &function.sig.ident;
-        let [_] = argument_types(function, &format!("fn {name}(y: f64) -> f64"))?;
-        let value = call(function, &[quote!(y)]);
-        items.extend(quote!(#[inline(always)] fn #name(&self, y: f64) -> f64 { #value }));
-    }
-    if let Some(function) = block.function("start") {
-        let [_, _] = argument_types(function, "fn start(centre: f64, spread: f64) -> [f64; K - 1]")?;
-        let values = as_sequence(function, call(function, &[quote!(centre), quote!(spread)]));
-        let values = quote_spanned!(function.sig.output.span()=> let values: [f64; (#count) - 1] = #values;);
-        items.extend(quote! {
-            fn start(&self, centre: f64, spread: f64, others: &mut [f64]) {
-                #values
-                others.copy_from_slice(&values);
-            }
-        });
-    }
-    if block.item.generics.params.is_empty() {
-        items.extend(quote! {
-            fn is_checked(&self) -> ::core::option::Option<&'static ::core::sync::atomic::AtomicBool> {
-                static IS_CHECKED: ::core::sync::atomic::AtomicBool = ::core::sync::atomic::AtomicBool::new(false);
-                (::core::mem::size_of::<Self>() == 0).then_some(&IS_CHECKED)
-            }
-        });
-    }
-    items.extend(names(block, "predictor_names")?);
-    let twins = block.twins(&[("log_likelihood", &[1]), ("divergence", &[0, 1])])?;
-    let implementation = block.implement(&quote!(#module::Likelihood<{ #count }>), &items);
-    Ok(quote!(#twins #implementation))
 }
 
 fn density(block: &Block<'_>, function: &ImplItemFn) -> Result<TokenStream> {
@@ -216,7 +146,7 @@ fn start(function: &ImplItemFn) -> Result<TokenStream> {
 }
 
 /// The module of the traits, the algebra's trait, and the scalar over it.
-fn paths() -> (TokenStream, TokenStream, TokenStream) {
+pub(super) fn paths() -> (TokenStream, TokenStream, TokenStream) {
     let private = quote!(::pncrit::__private);
     (
         quote!(#private::likelihood),
@@ -226,20 +156,20 @@ fn paths() -> (TokenStream, TokenStream, TokenStream) {
 }
 
 /// A call of the twin that also mentions the function as written, which would otherwise be dead code.
-fn call_only_twin(function: &ImplItemFn, arguments: &[TokenStream]) -> TokenStream {
+pub(super) fn call_only_twin(function: &ImplItemFn, arguments: &[TokenStream]) -> TokenStream {
     let (name, call) = (&function.sig.ident, call_twin(function, arguments));
     quote!(let _ = Self::#name; #call)
 }
 
-fn model_name(block: &Block<'_>) -> Result<TokenStream> {
+pub(super) fn model_name(block: &Block<'_>) -> Result<TokenStream> {
     let type_name = block.type_name();
     Ok(setting(block, "name")?.unwrap_or_else(|| quote!(#type_name)))
 }
 
-fn returns_f64(function: &ImplItemFn) -> bool {
+pub(super) fn returns_f64(function: &ImplItemFn) -> bool {
     matches!(&function.sig.output, ReturnType::Type(_, result) if is_f64(result))
 }
 
-fn write(function: &ImplItemFn, expected: &str) -> Error {
+pub(super) fn write(function: &ImplItemFn, expected: &str) -> Error {
     Error::new_spanned(&function.sig.ident, format!("write `{expected}`"))
 }

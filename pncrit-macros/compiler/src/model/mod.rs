@@ -2,7 +2,7 @@
 //!
 //! The item is kept as written. Each function that the parameters flow through gets a *twin* over a
 //! scalar that carries derivatives (`twins`), and an `impl` block becomes the trait implementation
-//! for its kind of model (`family`, `density`).
+//! for its kind of model (`family`, `regression`, `density`).
 
 mod block;
 mod density;
@@ -10,6 +10,7 @@ mod depth;
 mod explain;
 mod family;
 mod helper;
+mod regression;
 mod twins;
 
 use proc_macro2::TokenStream;
