@@ -163,7 +163,7 @@ impl<'a> Integrator<'a> {
         units.resize(out.len(), 1.0);
         integrand.units(&evaluator.derivatives, units);
         let mut at_row = AtRow { integrand, evaluator, predictors, units };
-        let means = quadrature.expect(support, (start, landmarks), out.len(), &mut at_row)?;
+        let means = quadrature.expect(support, (start, *landmarks), out.len(), &mut at_row)?;
         for (lane, (mean, unit)) in out.iter_mut().zip(means.iter().zip(&*units)) {
             lane[row] = rows.factor[row] * mean / unit;
         }

@@ -137,17 +137,6 @@ impl<const K: usize, const ORDER: usize> Jet<K, ORDER> {
         Number(line)
     }
 
-    /// The jet with these entries, in the sequence of [`Jet::for_each`].
-    #[inline(always)]
-    pub fn from_fn(entry: impl Fn(usize) -> f64) -> Self {
-        let mut jet = Self::constant(0.0);
-        jet.visit(
-            #[inline(always)]
-            |place, value| *value = entry(place),
-        );
-        jet
-    }
-
     /// Visits the value and then the packed derivatives of each order, with their place in that sequence.
     #[inline(always)]
     pub fn for_each(mut self, mut visit: impl FnMut(usize, f64)) {
