@@ -251,7 +251,7 @@ impl Formula {
             })?;
             let is_free = |name: &&str| !name.is_empty() && of_roles.iter().all(|role| role.name != *name);
             let terms = Terms::expand(&syntax, &Vec::from_iter(header.iter().copied().filter(is_free)))?;
-            self.family.check(&terms, &roles)?;
+            self.family.check(&terms, self.settings, &roles)?;
             Ok(terms)
         };
         let terms = expand().map_err(|error: Error| error.in_formula(&self.source))?;

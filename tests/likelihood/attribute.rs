@@ -6,7 +6,7 @@ use pncrit::inspect::explain_models;
 fn expansions() {
     let sources = [
         ("model_log_density", include_str!("../../examples/student_t.rs")),
-        ("model_regression", include_str!("../../examples/negative_binomial.rs")),
+        ("model_regression", include_str!("../../examples/hurdle.rs")),
     ];
     for (name, source) in sources {
         let code = explain_models(source).unwrap().remove(0).code;

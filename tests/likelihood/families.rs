@@ -42,13 +42,13 @@ impl<'a> Textbook<'a> {
 
     fn check(&self, model: &dyn Likelihood) {
         let columns = design(ROWS, &[&X]);
-        let assess = |q: &[f64], options: &Options, second_order: bool| {
+        let assess = |q: &[f64], options: &Options| {
             let weights = weights(q);
             let data = Regression::new(&self.columns[0], &columns).weights(&weights);
             let data = self.columns[1..].iter().fold(data, |data, column| data.response_column(column));
-            if second_order { data.assess(model, options) } else { data.first_order(model, options) }.unwrap()
+            data.assess(model, options).unwrap()
         };
-        let report = assess(&Q, &Options::TWO_TERMS, false);
+        let report = assess(&Q, &Options::TWO_TERMS);
         let log_likelihood = |theta: &[f64]| -> f64 {
             let response = |row: usize| [self.columns[0][row], self.columns.get(1).map_or(0.0, |it| it[row])];
             (0..ROWS).map(|row| Q[row] * (self.probability)(response(row), theta, X[row]).ln()).sum()
@@ -65,10 +65,10 @@ impl<'a> Textbook<'a> {
             assert!((at(1e-5) - at(-1e-5)).abs() < 1e-12, "the score of parameter {j} is not 0");
         }
 
-        check_jackknife(&Q, |q| assess(q, &Options::TWO_TERMS, false));
+        check_jackknife(&Q, |q| assess(q, &Options::TWO_TERMS));
         for direction in DIRECTIONS {
-            check_coefficients(&assess(&Q, &towards(direction), true), &Q, |q| {
-                let fitted = estimates(&assess(q, &Options::TWO_TERMS, false));
+            check_coefficients(&assess(&Q, &towards(direction)), &Q, |q| {
+                let fitted = estimates(&assess(q, &Options::TWO_TERMS));
                 let (from, to) =
                     if direction == Divergence::Forward { (&best, &fitted) } else { (&fitted, &best) };
                 self.divergence(from, to)

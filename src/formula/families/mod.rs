@@ -255,11 +255,11 @@ impl Family {
     }
 
     /// Refuses terms and settings that the family has no use for.
-    pub(super) fn check(self, terms: &Terms, roles: &Roles) -> Result<(), Error> {
+    pub(super) fn check(self, terms: &Terms, settings: Settings, roles: &Roles) -> Result<(), Error> {
         let unsupported = |what| Error::Unsupported { family: self.name(), what };
         let mistake =
             |span, message: &str| Err(Mistake::at(span, format!("the {self} family {message}")).into());
-        if let Some(setting) = formula.settings.unused_by(self) {
+        if let Some(setting) = settings.unused_by(self) {
             return Err(unsupported(setting));
         }
         match (&terms.response, terms.offsets.first(), &terms.second_part) {

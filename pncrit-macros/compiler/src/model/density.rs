@@ -2,7 +2,8 @@
 //! and `log_density` of any parameters implements `LogDensity`.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
 use syn::{Error, ImplItemFn, Result, ReturnType, Type};
 
 use super::block::{
