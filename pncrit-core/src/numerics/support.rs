@@ -49,7 +49,7 @@ impl Support {
         match self {
             Self::Interval(low, high) => Self::Mixed { low, high, atoms: Vec::from_iter(atoms) },
             Self::Mixed { low, high, atoms: own } => {
-                Self::Interval(low, high).with_atoms(own.into_iter().chain(atoms))
+                Self::Mixed { low, high, atoms: own.into_iter().chain(atoms).collect() }
             }
             Self::Finite(values) => Self::Finite(values.iter().copied().chain(atoms).collect()),
             Self::Counts => panic!("every count is an atom already"),
