@@ -62,6 +62,7 @@ mod manual {
         models: "../docs/models.md",
         regression: "../docs/regression.md",
         simulation: "../docs/simulation.md",
+        units: "../docs/units.md",
         unnormalised: "../docs/unnormalised.md",
     }
 }

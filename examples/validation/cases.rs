@@ -6,11 +6,11 @@ use std::f64::consts::TAU;
 use pncrit::calculus::sigmoid;
 use pncrit::likelihood::{self, Design, Likelihood, Link, Logistic, Normal, Poisson, Regression, Support};
 use pncrit::simulation::{Replicates, Study, Truth};
-use pncrit::{Error, family, pn_model};
+use pncrit::{Error, Units, family, pn_model};
 
 pub type Case = fn(&Study<'_>) -> Result<Replicates, Error>;
 
-pub const CASES: [(&str, Case); 20] = [
+pub const CASES: [(&str, Case); 22] = [
     ("exponential, well specified", |study| {
         study.family(&family::Exponential, &Truth::finite(exponential())?)
     }),
@@ -71,7 +71,26 @@ pub const CASES: [(&str, Case); 20] = [
         let law = |x: f64| normal().map(|(z, mass)| ([0.5 + x + (0.3 * x).exp() * z, 0.0], mass)).collect();
         regression(study, &likelihood::Tobit::default(), 1, law)
     }),
+    ("Poisson, in unequal clusters", |study| {
+        let (rows, clusters) = panel();
+        study.run(&Poisson, &Units::new().clusters(&clusters).of(&rows))
+    }),
+    ("normal, with sampling weights", |study| {
+        let rows = panel().0;
+        let weights = Vec::from_iter(rows.iter().map(|&(y, _)| 1.0 + 0.3 * y));
+        study.run(&Normal, &Units::new().sampling_weights(&weights).of(&rows))
+    }),
 ];
+
+/// Counts in 60 clusters of 2 to 6 rows, each cluster with a level of its own, and each row's cluster.
+fn panel() -> (Vec<(f64, [f64; 1])>, Vec<u32>) {
+    let row = |cluster: u32, visit: u32| {
+        let (x, level) = (f64::from((cluster + 3 * visit) % 7) / 3.0 - 1.0, f64::from(cluster % 4) / 3.0);
+        let noise = f64::from((5 * cluster + visit * visit) % 3);
+        ((((0.5 * x + level).exp() * (0.5 + noise)).floor(), [x]), cluster)
+    };
+    (0..60).flat_map(|cluster| (0..2 + cluster % 5).map(move |visit| row(cluster, visit))).unzip()
+}
 
 /// The end of the follow-up.
 const HORIZON: f64 = 3.0;

@@ -1,6 +1,7 @@
 //! The one error type.
 
 use crate::answer::ComparisonError;
+use crate::fit::UnitsError;
 use crate::formulas::DrawsError;
 use crate::kernels::all_finite;
 use crate::models::LikelihoodError;
@@ -119,6 +120,9 @@ pub enum Error {
         /// Its parameters there. In a regression, these are the row's predictors.
         point: Vec<f64>,
     },
+    /// The clusters or the sampling weights cannot be used.
+    #[error(transparent)]
+    Units(#[from] UnitsError),
     /// An exponential family, a table or a histogram could not be fitted.
     #[error(transparent)]
     Family(#[from] FamilyError),
@@ -156,6 +160,7 @@ impl Error {
             Self::NotFinite { row, .. }
             | Self::OutsideSupport { row, .. }
             | Self::InvalidWeight { row, .. }
+            | Self::Units(UnitsError::InvalidSamplingWeight { row, .. })
             | Self::Draws(DrawsError::NonFinite { row, .. } | DrawsError::Weight { row, .. })
             | Self::Family(FamilyError::OutsideRange { row, .. })
             | Self::Unnormalised(UnnormalisedError::OutsideReference { row, .. }) => Some(*row),

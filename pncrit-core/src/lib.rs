@@ -25,7 +25,7 @@ pub mod plot;
 pub use answer::assess::{Fit, assess, assess_with, first_order, fit};
 pub use answer::{Options, Report, Verdict, compare, plan};
 pub use error::Error;
-pub use fit::{Data, Estimate, Expansion, InUnits, Model, Request, Then, Units, kind};
+pub use fit::{Data, Estimate, Expansion, InUnits, Model, Request, Then, Units, UnitsError, kind};
 pub use formulas::Divergence;
 #[cfg(feature = "ndarray")]
 pub use ndarray;

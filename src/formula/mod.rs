@@ -21,6 +21,7 @@ mod language;
 mod limits;
 mod model;
 mod table;
+mod units;
 #[doc(hidden)]
 pub mod wording;
 

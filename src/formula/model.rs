@@ -1,12 +1,12 @@
 //! A formula with its family, and the one path from a table to the engine.
 
-use std::borrow::Cow;
 use std::cell::Cell;
 use std::fmt;
 
 use super::design::{Evaluator, Request, Response, add_requests};
 use super::families::{Family, Job, Maxent, Settings};
 use super::language::{Mistake, Syntax, Terms};
+use super::units::UnitColumns;
 use super::{Error, Memory, Table, find_column};
 use crate::likelihood::Link;
 use crate::simulation::{Replicates, Study};
@@ -31,12 +31,18 @@ pub struct Formula {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Roles {
     pub frequency_weights: Option<String>,
+    pub sampling_weights: Option<String>,
+    pub cluster: Option<String>,
 }
 
 impl Roles {
     /// Each column's name, and whether it holds categories.
     fn each(&mut self) -> impl Iterator<Item = (&mut String, bool)> {
-        let roles = [(&mut self.frequency_weights, false)];
+        let roles = [
+            (&mut self.frequency_weights, false),
+            (&mut self.sampling_weights, false),
+            (&mut self.cluster, true),
+        ];
         roles.into_iter().filter_map(|(name, is_category)| Some((name.as_mut()?, is_category)))
     }
 }
@@ -89,6 +95,20 @@ impl Formula {
     #[must_use]
     pub fn frequency_weights(mut self, column: impl Into<String>) -> Self {
         self.roles.frequency_weights = Some(column.into());
+        self
+    }
+
+    /// Weights each row by this column, as in a survey. The weights add nothing to the sample size.
+    #[must_use]
+    pub fn sampling_weights(mut self, column: impl Into<String>) -> Self {
+        self.roles.sampling_weights = Some(column.into());
+        self
+    }
+
+    /// Makes one unit of the rows that share a value in this column. Every size then counts clusters.
+    #[must_use]
+    pub fn cluster(mut self, column: impl Into<String>) -> Self {
+        self.roles.cluster = Some(column.into());
         self
     }
 
@@ -168,7 +188,10 @@ impl Formula {
     pub fn simulate(&self, table: &Table<'_>, study: &Study<'_>) -> Result<Simulation, Error> {
         let noting = Noting { formula: self, notes: Cell::default() };
         let replicates = study.run(&noting, table)?;
-        let (rows_dropped, warnings) = noting.notes.take();
+        let (rows_dropped, mut warnings) = noting.notes.take();
+        warnings.extend(
+            self.roles.cluster.iter().map(|name| format!("Each n counts whole clusters of `{name}`.")),
+        );
         Ok(Simulation { replicates, rows_dropped, warnings })
     }
 
@@ -216,10 +239,9 @@ impl Formula {
         let Resolved { terms, roles, requests } = self.resolve(table)?;
         let mut rows = table.select(requests.iter().map(|request| request.name.as_str()))?;
         rows.warnings.extend(terms.warnings.iter().cloned());
-        let weights: Option<Cow<[f64]>> =
-            roles.frequency_weights.map(|name| rows.counts(&name)).transpose()?;
-        let evaluator = Evaluator { table: &rows, weights: weights.as_deref() };
-        run(Job { formula: self, terms: &terms, evaluator, has_second_order: true, seed: 0 })
+        let unit_columns = &UnitColumns::new(&rows, &roles)?;
+        let evaluator = Evaluator { table: &rows, weights: unit_columns.frequencies.as_deref() };
+        run(Job { formula: self, terms: &terms, evaluator, unit_columns, has_second_order: true, seed: 0 })
             .map_err(|error| error.in_rows(&rows.numbering).in_formula(&self.source))
     }
 
@@ -251,7 +273,7 @@ impl Formula {
             })?;
             let is_free = |name: &&str| !name.is_empty() && of_roles.iter().all(|role| role.name != *name);
             let terms = Terms::expand(&syntax, &Vec::from_iter(header.iter().copied().filter(is_free)))?;
-            self.family.check(&terms, self.settings, &roles)?;
+            self.family.check(&terms, self.settings)?;
             Ok(terms)
         };
         let terms = expand().map_err(|error: Error| error.in_formula(&self.source))?;

@@ -48,7 +48,8 @@ fn counts_weights_and_repeated_rows_agree() {
     assert_near(&table["c2"], (15.0 / 4.0 + 15.0 / 5.0 + 15.0 / 2.0 + 15.0 / 4.0 - 1.0) / 12.0, 1e-12);
     assert_same(&check(counted, "n ~ .", "multinomial"), &table, 1e-12);
     for (formula, family) in [("~ .", "multinomial"), ("b ~ .", "poisson"), ("~ b", "mvnormal")] {
-        let weighted = json(counted, &["check", "-", formula, "--family", family, "--weights", "n"]);
+        let weighted =
+            json(counted, &["check", "-", formula, "--family", family, "--frequency-weights", "n"]);
         assert_same(&weighted, &check(&repeated, formula, family), 1e-9);
     }
 }

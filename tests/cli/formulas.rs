@@ -126,7 +126,8 @@ fn knots_and_scales_count_each_row_by_its_weight() {
     let repeat = |line: &str| format!("{line}\n").repeat(line[line.len() - 1..].parse().unwrap_or(1));
     let repeated: String = data.lines().map(repeat).collect();
     for formula in ["y ~ ns(x, 4)", "y ~ rcs(x)", "y ~ scale(x)"] {
-        let weighted = json(&data, &["check", "-", formula, "--family", "normal", "--weights", "k"]);
+        let weighted =
+            json(&data, &["check", "-", formula, "--family", "normal", "--frequency-weights", "k"]);
         assert_same_estimates(&weighted, &check(&repeated, formula, "normal"));
     }
 }

@@ -25,7 +25,7 @@ fn a_table_in_memory_gives_the_commands_answer() {
     let found = serde_json::json!(
         pncrit::assess_with(&model, &table, &Options { seed: 1, ..Options::default() }).unwrap()
     );
-    let expected = json(&data, &["check", "-", "y ~ .", "--family", "gamma", "--weights", "n"]);
+    let expected = json(&data, &["check", "-", "y ~ .", "--family", "gamma", "--frequency-weights", "n"]);
     for field in ["model", "n", "c1", "c2", "rows_dropped", "parameters"] {
         assert_eq!(found[field], expected[field]);
     }

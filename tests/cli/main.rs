@@ -10,6 +10,7 @@ mod library;
 mod outputs;
 mod process;
 mod regressions;
+mod units;
 
 use std::io::Write;
 use std::process::{Command, Output, Stdio};

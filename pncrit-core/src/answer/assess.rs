@@ -132,6 +132,6 @@ impl Report {
         let sample = Units::new().of_counts(&count)?;
         sample.allow(p)?;
         let expansion = Expansion { c2: expansion.c2.or(Some(f64::NAN)), ..expansion };
-        Self::new(Estimate::new(model.into(), sample, p, expansion), options)
+        Self::new(Estimate { rows: Some(n), ..Estimate::new(model.into(), sample, p, expansion) }, options)
     }
 }

@@ -12,7 +12,7 @@ pub enum ComparisonError {
     NoModels,
     /// Likelihoods of different data say nothing about the models.
     #[error(
-        "`{first}` and `{other}` were fitted to different rows, values or reference measures ({} and {} observations), so \
+        "`{first}` and `{other}` were fitted to different rows, values, units or reference measures (n = {} and {}), so \
          their likelihoods cannot be compared", sizes[0], sizes[1]
     )]
     DifferentRows {
@@ -79,7 +79,8 @@ impl Difference {
                 weighted.map(|(weight, unit)| weight * term(a.values[unit] - b.values[unit])).sum::<f64>() / n
             };
             let centre = mean(&|gap| gap);
-            let monte_carlo = model.log_likelihood_mc_se.hypot(lowest.log_likelihood_mc_se) / n;
+            let monte_carlo =
+                model.log_likelihood_mc_se.hypot(lowest.log_likelihood_mc_se) / model.observations();
             (mean(&|gap| (gap - centre).powi(2)) / n).sqrt().hypot(monte_carlo)
         });
         Self {
@@ -145,7 +146,7 @@ pub fn compare(reports: impl IntoIterator<Item = Report>) -> Result<Comparison, 
     }
     if let [(lowest, best), (next, second), ..] = passing[..] {
         let error = models[best].log_likelihood_mc_se.hypot(models[second].log_likelihood_mc_se);
-        if (next - lowest) * (first.n as f64) < 2.0 * error {
+        if (next - lowest) * first.observations() < 2.0 * error {
             warnings.push("The two best cross entropies are within Monte Carlo error of each other.".into());
         }
     }

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::prediction::AIMED_SHRINKAGE;
-use super::{Comparison, Report, SecondOrder, Verdict};
+use super::{Comparison, Report, SecondOrder, Unit, Verdict};
 
 /// Four significant digits, with an exponent only for very large and very small values.
 fn figure(value: f64) -> String {
@@ -55,7 +55,21 @@ impl<Term: SecondOrder> Report<Term> {
             Verdict::Borderline => "may or may not be enough to estimate this model precisely",
             Verdict::Insufficient => "is too few to estimate this model precisely",
         };
-        format!("The sample is {}: n = {} {reason}.", self.verdict, self.n)
+        let unit = if self.unit == Unit::Cluster { " clusters" } else { "" };
+        format!("The sample is {}: n = {}{unit} {reason}.", self.verdict, self.n)
+    }
+
+    fn noun(&self) -> &'static str {
+        if self.unit == Unit::Cluster { "cluster" } else { "observation" }
+    }
+
+    /// What follows a number of clusters, as in " clusters (880 rows)". Other units need nothing.
+    fn in_rows(&self, count: u64) -> String {
+        if self.unit != Unit::Cluster {
+            return String::new();
+        }
+        let rows = (count as f64 * self.rows as f64 / self.n as f64).round() as u64;
+        format!(" cluster{} ({})", if count == 1 { "" } else { "s" }, counted(rows, "row"))
     }
 
     fn write_answer(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -63,8 +77,10 @@ impl<Term: SecondOrder> Report<Term> {
             self.events.map(|events| format!(", with {}", counted(events, "event"))).unwrap_or_default();
         let [low, high] = self.n_required_interval;
         writeln!(f, "{}\n", self.conclusion())?;
-        writeln!(f, "  You have    {}{events}", counted(self.n, "observation"))?;
-        write!(f, "  You need    about {}", self.n_required)?;
+        let rows =
+            if self.unit == Unit::Row { String::new() } else { format!(" ({})", counted(self.rows, "row")) };
+        writeln!(f, "  You have    {}{rows}{events}", counted(self.n, self.noun()))?;
+        write!(f, "  You need    about {}{}", self.n_required, self.in_rows(self.n_required))?;
         if low < high {
             write!(f, "; from this sample it could be anything from {low} to {high}")?;
         }
@@ -72,8 +88,9 @@ impl<Term: SecondOrder> Report<Term> {
         if self.verdict != Verdict::Sufficient && total > self.n {
             write!(
                 f,
-                "\n  To be sure  collect about {} more: 4 in 5 samples of {total} would be called sufficient",
-                total - self.n
+                "\n  To be sure  collect about {} more{}: 4 in 5 samples of {total} would be called sufficient",
+                total - self.n,
+                self.in_rows(total - self.n)
             )?;
         }
         f.write_str("\n\n")?;
@@ -93,7 +110,7 @@ impl<Term: SecondOrder> Report<Term> {
         let outcome = if prediction.beats_null { "better" } else { "no better" };
         let aim = match prediction.n_for_prediction {
             Some(n) => {
-                format!("and about {} would bring it to {AIMED_SHRINKAGE}", counted(about(n), "observation"))
+                format!("and about {} would bring it to {AIMED_SHRINKAGE}", counted(about(n), self.noun()))
             }
             None => "but the predictors' gain cannot be told from 0, so no size can be given for it".into(),
         };
@@ -111,6 +128,9 @@ impl<Term: SecondOrder> Report<Term> {
 
     fn reasons_text(&self) -> Option<String> {
         let mut sentences = Vec::new();
+        if let Some(effect) = self.design_effect {
+            sentences.push(format!("The design effect is {effect:.2}: the risk is that many times what as many independent, equally weighted rows would give."));
+        }
         match self.misfit {
             misfit @ 1.25.. => sentences.push(format!(
                 "The model's misfit multiplies the need by about {misfit:.1}. The usual causes are outliers or a heavy \
@@ -197,7 +217,7 @@ impl<Term: SecondOrder> Display for Report<Term> {
             "For the statistician. The risk is the mean {} Kullback–Leibler divergence between the best fit",
             self.divergence
         )?;
-        writeln!(f, "and this one. It assumes independent observations with finite moments.\n")?;
+        writeln!(f, "and this one. It assumes independent {}s with finite moments.\n", self.noun())?;
         let resampled = |gave: fn(&super::Resampling) -> bool| self.resampling.as_ref().is_some_and(gave);
         let mut error = format!("  ± {}", figure(self.risk_se));
         if self.risk_mc_se > 0.0 {

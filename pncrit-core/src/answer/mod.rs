@@ -2,6 +2,7 @@
 
 pub(crate) mod assess;
 pub(crate) mod bins;
+mod clusters;
 mod comparison;
 mod curve;
 mod display;
@@ -22,6 +23,8 @@ pub use prediction::{Prediction, TermEffect};
 pub use summary::{Absent, Influential, Report, SecondOrder};
 pub use verdict::Verdict;
 
-pub use crate::fit::{Criterion, Fingerprint, Influence, Options, Parameter, Threshold, bayes_error_bound};
+pub use crate::fit::{
+    Criterion, Fingerprint, Influence, Options, Parameter, Threshold, Unit, bayes_error_bound,
+};
 pub use crate::numerics::numbers::Numbers;
 pub use crate::resampling::measure::Measurement;

@@ -83,7 +83,7 @@ impl Need {
         let precision = (0.2 * sampling_error).clamp(0.02, 0.05);
         let effort =
             if n < LARGE_SAMPLE { (0.25 * SEARCH_BUDGET, precision) } else { (SEARCH_BUDGET, FINEST) };
-        let sizes = (estimate.sample.rows, estimate.p);
+        let sizes = (estimate.sample.distinct(), estimate.p);
         let found =
             is_required_in_doubt.then(|| search(&mut gauge, threshold, guess, sizes, effort)).flatten();
         let own = is_own_in_doubt.then(|| measure_own(&mut gauge, n, precision)).flatten();

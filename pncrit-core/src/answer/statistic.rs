@@ -23,8 +23,8 @@ impl Study<'_> {
     ) -> Result<Vec<(usize, Vec<S>)>, Error> {
         self.check()?;
         let (rows, options) = (truth.rows(), &self.options);
-        let sampler =
-            self.sampler(truth.units().check(rows.len())?, truth.stand_in().and_then(|it| it.points))?;
+        let sampler = self
+            .sampler(truth.units().check(rows.len())?.sample(), truth.stand_in().and_then(|it| it.points))?;
         let at_size = |&n: &usize| {
             let replicate = |drawn: &mut Vec<u32>, index: u64| {
                 sampler.draw(n, &mut stream(self.seed_at(n), index), drawn);

@@ -9,7 +9,9 @@ use super::need::Need;
 use super::verdict::{Uncertainty, advised, interval};
 use super::{Prediction, Resampling, TermEffect, Verdict};
 use crate::Error;
-use crate::fit::{Estimate, Expansion, Fingerprint, Influence, Options, Parameter, bayes_error_bound};
+use crate::fit::{
+    Estimate, Expansion, Fingerprint, Influence, Options, Parameter, Sample, Unit, bayes_error_bound,
+};
 use crate::formulas::Divergence;
 
 /// A unit is named if it carries this share of c1, and the most that are named.
@@ -54,14 +56,14 @@ impl SecondOrder for Absent {
     }
 }
 
-/// A row that carries much of c1.
+/// A row or a cluster that carries much of c1.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Influential {
-    /// Its index among the rows that were fitted.
+    /// Its index among the rows that were fitted. For a cluster, that of its first row.
     #[serde(skip)]
     pub row: usize,
-    /// Where it is, as "row 10" or "line 12".
+    /// Where it is, as "row 10", "line 12" or "the cluster of line 12".
     pub place: String,
     /// Its share of c1.
     pub share: f64,
@@ -72,6 +74,20 @@ pub struct Influential {
 pub(super) struct UnitLikelihoods {
     pub values: Vec<f64>,
     pub weights: Option<Vec<f64>>,
+}
+
+impl UnitLikelihoods {
+    fn new(sample: Sample<'_>, mut values: Vec<f64>) -> Self {
+        if values.is_empty() {
+            return Self { values, weights: None };
+        }
+        if sample.grouping.is_some() {
+            // Units differ in weight, so a constant in the rows would not be one in the units.
+            let mean = sample.total(&values) / sample.n as f64;
+            values = sample.unit_sums(|row| values[row] - mean);
+        }
+        Self { values, weights: sample.copies().map(Vec::from) }
+    }
 }
 
 /// They are not among what a report says, so one that is read back from JSON is equal to its source.
@@ -94,8 +110,14 @@ impl fmt::Debug for UnitLikelihoods {
 pub struct Report<Term = f64> {
     /// The model's name.
     pub model: String,
-    /// The number of observations: the sum of the weights, if there are any.
+    /// The number of independent units. c1, c2 and every required size count these too.
     pub n: u64,
+    /// What a unit is.
+    pub unit: Unit,
+    /// The number of rows that have any weight.
+    pub rows: u64,
+    /// With clusters or sampling weights: c1/n over the same for as many independent rows from the same population.
+    pub design_effect: Option<f64>,
     /// The number of free parameters.
     pub p: usize,
     /// Rows left out for missing values, for the caller who left them out to fill in.
@@ -150,7 +172,7 @@ pub struct Report<Term = f64> {
     pub prediction: Option<Prediction>,
     /// What leaving out each term of a regression would do, if [`Options::terms`] asks.
     pub terms: Vec<TermEffect>,
-    /// The maximised log-likelihood, with all constants.
+    /// The maximised log-likelihood, with all constants. Sampling weights count in it with a mean of 1.
     pub log_likelihood: Option<f64>,
     /// Its Monte Carlo standard error, which is 0 where the normalising constant is exact.
     pub log_likelihood_mc_se: f64,
@@ -182,16 +204,30 @@ impl<Term: SecondOrder> Report<Term> {
         }
         estimate.check_finite()?;
         let criterion = options.criterion()?;
-        let Estimate { sample, p, expansion, log_likelihood, effective_parameters, .. } = estimate;
+        let Estimate { sample, p, expansion, .. } = estimate;
+        // The likelihood is reported for the rows, as it would be without clusters.
+        let (unit_size, c1_of_rows) = (sample.unit_size(), estimate.contributions.c1_of_rows);
+        let log_likelihood = estimate.log_likelihood.map(|value| unit_size * value);
+        let rows = estimate.rows.unwrap_or_else(|| sample.present().count() as u64);
         let (n, size, threshold) = (sample.n, sample.n as f64, criterion.threshold());
         let need = Need::of(&estimate, &criterion, options)?;
         let uncertainty = Uncertainty::of(&estimate, &need);
-        let n_required_interval = interval(&estimate, &need, &uncertainty, threshold);
+        let [low, high] = interval(&estimate, &need, &uncertainty, threshold);
+        let (fewest, reason) = estimate.fewest_clusters();
+        let n_required_interval = [low, high.max(fewest)];
+        estimate.warnings.extend(reason);
         let resampling_se =
             need.resampling.as_ref().filter(|it| it.gave_risk).map_or(0.0, |_| need.risk_mc_se);
         let null = estimate.null_model;
         Ok(Self {
             n,
+            unit: match sample.clusters() {
+                Some(_) => Unit::Cluster,
+                None if rows == n => Unit::Row,
+                None => Unit::Observation,
+            },
+            rows,
+            design_effect: c1_of_rows.map(|c1| unit_size * expansion.c1 / c1).filter(|it| it.is_finite()),
             p,
             rows_dropped: estimate.rows_dropped,
             divergence: expansion.divergence,
@@ -210,31 +246,30 @@ impl<Term: SecondOrder> Report<Term> {
             meets_criterion: n >= need.required,
             n_required: need.required,
             n_required_interval,
-            n_advised: advised(&estimate, &need, threshold),
+            n_advised: advised(&estimate, &need, threshold).max(fewest),
             n_two_terms: need.two_terms,
             resampling: need.resampling,
-            misfit: expansion.c1 / estimate.c1_if_right.max(f64::MIN_POSITIVE),
+            misfit: c1_of_rows.unwrap_or(expansion.c1) / estimate.c1_if_right.max(f64::MIN_POSITIVE),
             influential: influential(&estimate),
             events: null.as_ref().and_then(|null| null.events),
             prediction: null.and_then(|null| Prediction::of(&estimate, &null)),
             terms: if options.terms { TermEffect::all(&estimate, &criterion, options) } else { Vec::new() },
             log_likelihood,
-            log_likelihood_mc_se: estimate.log_likelihood_mc_se,
+            log_likelihood_mc_se: unit_size * estimate.log_likelihood_mc_se,
             aic: log_likelihood.map(|value| 2.0 * (p as f64 - value)),
-            tic: log_likelihood.map(|value| 2.0 * (effective_parameters - value)),
+            tic: log_likelihood.map(|value| 2.0 * (unit_size * estimate.effective_parameters - value)),
             cross_entropy: estimate.cross_entropy(),
             model: estimate.model,
             parameters: estimate.parameters,
             warnings: estimate.warnings,
-            fingerprint: estimate.fingerprint,
-            likelihoods: Arc::new(UnitLikelihoods {
-                weights: sample
-                    .weights
-                    .filter(|_| !estimate.contributions.log_likelihoods.is_empty())
-                    .map(Vec::from),
-                values: estimate.contributions.log_likelihoods,
-            }),
+            fingerprint: estimate.fingerprint.map(|it| sample.mark(it)),
+            likelihoods: Arc::new(UnitLikelihoods::new(sample, estimate.contributions.log_likelihoods)),
         })
+    }
+
+    /// The number of terms in the log-likelihood.
+    pub(super) fn observations(&self) -> f64 {
+        (if self.unit == Unit::Cluster { self.rows } else { self.n }) as f64
     }
 
     /// The two terms, as a function of the sample size.
@@ -259,10 +294,15 @@ fn influential(estimate: &Estimate<'_>) -> Vec<Influential> {
     let mut notable: Vec<_> =
         estimate.contributions.heavy.iter().filter(|unit| unit.share >= least).collect();
     notable.sort_by(|a, b| (b.probability * b.share).total_cmp(&(a.probability * a.share)));
-    let describe = |unit: &crate::fit::Heavy| Influential {
-        row: unit.unit,
-        place: estimate.locate.map_or_else(|| format!("row {}", unit.unit), |locate| locate(unit.unit)),
-        share: unit.probability * unit.share / estimate.expansion.c1,
+    let describe = |unit: &crate::fit::Heavy| {
+        let clusters = estimate.sample.clusters();
+        let row = clusters.map_or(unit.unit, |clusters| clusters.members(unit.unit)[0] as usize);
+        let place = estimate.locate.map_or_else(|| format!("row {row}"), |locate| locate(row));
+        Influential {
+            row,
+            place: if clusters.is_some() { format!("the cluster of {place}") } else { place },
+            share: unit.probability * unit.share / estimate.expansion.c1,
+        }
     };
     notable.into_iter().take(MOST_NAMED).map(describe).collect()
 }

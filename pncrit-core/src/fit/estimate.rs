@@ -85,6 +85,8 @@ pub struct Estimate<'a> {
     pub warnings: Vec<String>,
     /// Rows that were left out for missing values.
     pub rows_dropped: usize,
+    /// The number of rows to report, if it is not the number that were fitted.
+    pub rows: Option<u64>,
     /// Says where the caller would find a row, as "line 12". Unless set it is "row 10".
     pub locate: Option<&'a dyn Fn(usize) -> String>,
     /// Which rows were used, where that is known.
@@ -96,8 +98,11 @@ pub struct Estimate<'a> {
     pub(crate) c1_if_right: f64,
     /// tr(AG), the penalty of TIC.
     pub(crate) effective_parameters: f64,
+    /// With clusters: whether their scores fail to vary in some direction.
+    pub(crate) has_unvarying_score: bool,
     pub(crate) contributions: Contributions,
     pub(crate) risk_mc_se: f64,
+    /// With the sample's weights, which add up to n.
     pub(crate) log_likelihood: Option<f64>,
     pub(crate) log_likelihood_mc_se: f64,
     pub(crate) parameters: Vec<Parameter>,
@@ -113,6 +118,8 @@ impl<'a> Estimate<'a> {
             model,
             warnings: Vec::new(),
             rows_dropped: 0,
+            rows: None,
+            has_unvarying_score: false,
             locate: None,
             fingerprint: None,
             sample,

@@ -18,11 +18,11 @@ impl PartialEq for Fingerprint {
 }
 
 impl Fingerprint {
-    /// The fingerprint of rows with optional frequency weights.
-    pub(crate) fn of<T: Numbers>(rows: &[T], weights: Option<&[f64]>) -> Self {
+    /// The fingerprint of rows that each occur `count` times.
+    pub(crate) fn of<T: Numbers>(rows: &[T], count: impl Fn(usize) -> u64) -> Self {
         let mut fingerprint = Self::default();
         for (index, row) in rows.iter().enumerate() {
-            fingerprint.add(row, weights.and_then(|weights| weights.get(index)).map_or(1, |&w| w as u64));
+            fingerprint.add(row, count(index));
         }
         fingerprint
     }

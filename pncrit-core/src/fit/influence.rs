@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use nalgebra::{DMatrix, DVector};
+
 use super::Sample;
 use crate::kernels::{dot, vectorize};
 
@@ -58,8 +60,39 @@ pub(crate) struct Contributions {
     pub largest_share: f64,
     /// In the order of the units.
     pub heavy: Vec<Heavy>,
-    /// Each unit's log-likelihood up to a constant, where it is known, for comparing models in pairs.
+    /// Each row's log-likelihood up to a constant, where it is known, for comparing models in pairs.
     pub log_likelihoods: Vec<f64>,
+    /// With clusters or sampling weights: c1 for independent rows from the same population.
+    pub c1_of_rows: Option<f64>,
+}
+
+/// What a row would contribute if it were a unit, apart from moving the estimate.
+#[derive(Clone, Copy)]
+pub(crate) struct RowTerms {
+    pub share: f64,
+    pub influence: f64,
+    pub leverage: f64,
+}
+
+impl RowTerms {
+    /// The sums that are kept for each unit.
+    pub const LENGTH: usize = 3;
+
+    /// The part of the influence that adds up over the rows of a unit. It is through Gt and Gs, and the row's
+    /// weight counts in the denominator of Gs too.
+    #[inline]
+    pub fn additive(self, c1: f64) -> f64 {
+        self.influence - self.share - c1
+    }
+
+    /// Adds the row to the sums of its unit.
+    #[inline]
+    pub fn add(self, sample: Sample<'_>, row: usize, c1: f64, sums: &mut [f64]) {
+        let (sums, scale) = (&mut sums[Self::LENGTH * sample.unit_of(row)..], sample.scale(row));
+        sums.iter_mut()
+            .zip([self.share, self.additive(c1), self.leverage])
+            .for_each(|(sum, term)| *sum += scale * term);
+    }
 }
 
 /// Sums up what the units contribute, a block at a time and on any threads: first their shares, and then
@@ -89,7 +122,7 @@ impl<'a> Tally<'a> {
     pub fn add_shares(&self, first: usize, shares: &[f64], leverages: Option<&[f64]>, sums: &mut [f64]) {
         /// Heavy units are few, so whole runs are ruled out at once, by a maximum that vectorises.
         const RUN: usize = 16;
-        let (len, weights) = (shares.len(), self.sample.weights.map(|weights| &weights[first..]));
+        let (len, weights) = (shares.len(), self.sample.copies().map(|weights| &weights[first..]));
         sums[0] +=
             weights.map_or_else(|| dot(len, [shares; 2]), |weights| dot(len, [weights, shares, shares]));
         let (mut largest_share, mut heavy) = (self.found().0, Vec::new());
@@ -108,7 +141,7 @@ impl<'a> Tally<'a> {
                         largest_share = largest_share.max(share);
                         if share > self.limits[0] || leverage > self.limits[1] {
                             let (probability, reach) =
-                                (self.sample.weight(unit) / self.sample.n as f64, leverage.max(2.0 * share));
+                                (self.sample.probability(unit), leverage.max(2.0 * share));
                             heavy.push(Heavy { unit, probability, share, influence: 0.0, reach, leverage });
                         }
                     }
@@ -123,7 +156,7 @@ impl<'a> Tally<'a> {
     /// Takes the influence values of a block whose shares have been taken.
     pub fn add_influences(&self, first: usize, values: &[f64], sums: &mut [f64]) {
         let len = values.len();
-        let powers = match self.sample.weights.map(|weights| &weights[first..]) {
+        let powers = match self.sample.copies().map(|weights| &weights[first..]) {
             None => [dot(len, [values]), dot(len, [values; 2]), dot(len, [values; 3])],
             Some(w) => {
                 [dot(len, [w, values]), dot(len, [w, values, values]), dot(len, [w, values, values, values])]
@@ -146,7 +179,46 @@ impl<'a> Tally<'a> {
         let influence =
             if is_rounding { Influence::default() } else { Influence::from_moments(mean, square, cube) };
         let heavy = heavy.into_values().flatten().collect();
-        Contributions { influence, mean_squared_share, largest_share, heavy, log_likelihoods }
+        Contributions {
+            influence,
+            mean_squared_share,
+            largest_share,
+            heavy,
+            log_likelihoods,
+            c1_of_rows: None,
+        }
+    }
+
+    /// From every unit's share, influence and leverage.
+    pub fn all(
+        sample: Sample<'a>,
+        c1: f64,
+        p: usize,
+        [shares, influences, leverages]: [&[f64]; 3],
+    ) -> Contributions {
+        let (tally, mut sums) = (Self::new(sample, c1, p), [0.0; Tally::SUMS]);
+        tally.add_shares(0, shares, Some(leverages), &mut sums);
+        tally.add_influences(0, influences, &mut sums);
+        tally.finish(sums, Vec::new())
+    }
+
+    /// From the units' sums of [`RowTerms`]. `scores` has a column s for each unit and `images` has W s, and
+    /// `sensitivity` is A times the gradient of c1.
+    pub fn of_units(
+        sample: Sample<'a>,
+        c1: f64,
+        [scores, images]: [&DMatrix<f64>; 2],
+        sensitivity: &DVector<f64>,
+        sums: &[f64],
+        log_likelihoods: Vec<f64>,
+    ) -> Contributions {
+        let (sums, moves) = (sums.as_chunks::<{ RowTerms::LENGTH }>().0, scores.tr_mul(sensitivity));
+        let shares = Vec::from_fn(sums.len(), |unit| 0.5 * scores.column(unit).dot(&images.column(unit)));
+        let influences = Vec::from_fn(sums.len(), |unit| shares[unit] + sums[unit][1] + c1 + moves[unit]);
+        let leverages = Vec::from_fn(sums.len(), |unit| sums[unit][2]);
+        let c1_of_rows = Some((0..sums.len()).map(|unit| sample.probability(unit) * sums[unit][0]).sum());
+        let found = Self::all(sample, c1, scores.nrows(), [&shares, &influences, &leverages]);
+        Contributions { log_likelihoods, c1_of_rows, ..found }
     }
 }
 

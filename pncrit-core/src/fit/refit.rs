@@ -103,8 +103,18 @@ pub(crate) fn tolerance(n: usize) -> f64 {
 
 /// What only the model knows of a resample: its mean log-likelihood, and the divergence of its estimate.
 pub(crate) trait Resample: Objective {
-    /// Takes `count` rows of the population as the present ones. With 0 it takes them all, with their weights.
+    /// Takes `count` units of the population as the present sample.
     fn draw(&mut self, sampler: &RowSampler, count: usize, random: &mut Random);
+
+    /// Takes `count` rows that count alike, for the loss. With 0 it takes them all, with their weights.
+    fn draw_rows(&mut self, sampler: &RowSampler, count: usize, random: &mut Random) {
+        self.draw(sampler, count, random);
+    }
+
+    /// The mean log-likelihood of the present units over the objective, if that is a mean over their rows.
+    fn scale(&self) -> f64 {
+        1.0
+    }
 
     /// The mean over the present rows of the divergence between the population's estimate and `fit`'s, which
     /// differ by `error`. If `less_quadratic`, each row's divergence is less its own quadratic approximation.
@@ -179,7 +189,10 @@ impl<'a, R: Resample> Refitter<'a, R> {
             Some(Stall::Flat) => Err(Failure::Singular),
             Some(Stall::BadStart | Stall::Blocked | Stall::Exhausted) => Err(Failure::NoMaximum),
         };
-        Outcome { quadratic: half_form(self.score_weight, &self.start.score), loss }
+        Outcome {
+            quadratic: self.resample.scale().powi(2) * half_form(self.score_weight, &self.start.score),
+            loss,
+        }
     }
 
     fn loss(&mut self, sampler: &RowSampler, random: &mut Random) -> f64 {
@@ -192,7 +205,7 @@ impl<'a, R: Resample> Refitter<'a, R> {
             LossRows::All => (0, None),
             LossRows::Sampled(count, information) => (count, Some(half_form(information, &self.error))),
         };
-        self.resample.draw(sampler, count, random);
+        self.resample.draw_rows(sampler.of_rows(), count, random);
         self.resample.divergence(&self.newton, &self.error, quadratic.is_some()) + quadratic.unwrap_or(0.0)
     }
 }

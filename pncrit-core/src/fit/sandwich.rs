@@ -3,9 +3,11 @@
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
+use super::Sample;
 use crate::Error;
 use crate::formulas::Frame;
 use crate::formulas::sandwich::sandwich;
+use crate::numerics::cholesky::Cholesky;
 use crate::tensor::{Symmetry, Tensor, Workspace};
 
 /// With A the inverse of Gt, c1 = ½ tr(A G A Gs). A row with score s, observed information H and
@@ -29,6 +31,8 @@ pub(crate) struct Sandwich {
     pub c1: f64,
     /// tr(AG), the penalty of TIC.
     pub effective_parameters: f64,
+    /// A column for each unit, where G was made from such scores, and otherwise empty.
+    pub unit_scores: DMatrix<f64>,
 }
 
 impl Sandwich {
@@ -66,9 +70,23 @@ impl Sandwich {
                 curvature_weight,
                 c1: found.c1,
                 effective_parameters: found.effective_parameters,
+                unit_scores: DMatrix::zeros(0, 0),
             })
         })
     }
+
+    /// Whether the sample has clusters, and their scores fail to vary in some direction.
+    pub fn has_unvarying_score(&self, sample: Sample<'_>) -> bool {
+        let least = least_variance(sample, self.effective_parameters / self.scores.nrows() as f64);
+        sample.clusters().is_some()
+            && Cholesky::of((&self.scores - &self.observed * least).as_slice(), 0.0).is_err()
+    }
+}
+
+/// The eigenvalue of AG below which it is taken for 0, given their `mean`. Independent rows would give one over
+/// the size of a unit. This is far below both, and far above what the tolerance of the fit leaves.
+pub(crate) fn least_variance(sample: Sample<'_>, mean: f64) -> f64 {
+    1e-9 * mean.max(sample.unit_size().recip())
 }
 
 pub(crate) fn singular_information() -> Error {

@@ -32,3 +32,12 @@ crate::contractions! {
         exponent[r] = y[r,k] * theta[k];
     }
 }
+
+crate::contractions! {
+    rows s: draws;
+    tensor z[draws, p];
+    tensor weight[draws];
+
+    /// K3s itself, from centred draws.
+    pub fn third_moment[i,j,k]: symmetric = mean(s, weight[s] * z[s,i] * z[s,j] * z[s,k]);
+}

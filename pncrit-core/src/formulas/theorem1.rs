@@ -220,4 +220,30 @@ crate::contractions! {
         L22[i,j,k,l] = mean(g, hessian[g,i,j] * hessian[g,k,l]);
         L211[i,j,k,l] = mean(g, hessian[g,i,j] * score[g,k] * score[g,l]);
     }
+
+    /// An exponential family whose units have ℓ = θ·y − weight × Ψ, less the terms in the third moment of y and
+    /// in Ψ⁗. Those do not involve the weights, and Corollary 1 has them.
+    binding weighted_family: whitened {
+        rows r: data;
+        /// A unit's sum of statistics in the frame, each less their mean.
+        tensor y[data, p];
+        /// How often each unit occurs, with mean 1.
+        tensor frequency[data];
+        /// The sum of its rows' weights, with mean 1.
+        tensor weight[data];
+        /// Ψ‴
+        tensor K3s[p, p, p]: symmetric;
+        /// T3 over L3: 1 for the forward divergence, and 2 for the reverse.
+        tensor third;
+        Gs[i,j] = Gt[i,j];
+        L3[i,j,k] = -K3s[i,j,k];
+        T3[i,j,k] = third * L3[i,j,k];
+        L21[i,j,k] = -Gt[i,j] * mean(r, frequency[r] * weight[r] * y[r,k]);
+        L31[i,j,k,l] = L3[i,j,k] * mean(r, frequency[r] * weight[r] * y[r,l]);
+        L22[i,j,k,l] = Gt[i,j] * Gt[k,l] * mean(r, frequency[r] * weight[r] * weight[r]);
+        L211[i,j,k,l] = -Gt[i,j] * mean(r, frequency[r] * weight[r] * y[r,k] * y[r,l]);
+        L111[i,j,k] = 0;
+        L4[i,j,k,l] = 0;
+        T4[i,j,k,l] = 0;
+    }
 }

@@ -6,6 +6,7 @@ use super::family::FamilyError;
 use super::family::cumulants::Expanded;
 use super::family::estimate::FittedFamily;
 use super::family::sample::check_statistics;
+use super::family::units::UnitStatistics;
 use crate::error::{Error, check_length};
 use crate::fit::{Data, DeltaMethod, Estimate, Expansion, Model, Request, Then};
 use crate::formulas::{DrawsOptions, Sample, draws};
@@ -49,7 +50,8 @@ impl Model<DMatrix<f64>> for Draws<'_> {
         if kept.is_empty() {
             return Err(FamilyError::NoStatistics.into());
         }
-        let (sample, p) = (request.units.check(data.nrows())?, kept.len());
+        let checked = request.units.check(data.nrows())?;
+        let (sample, p) = (checked.sample(), kept.len());
         sample.allow(p)?;
         if data.row_iter().all(|row| row == data.row(0)) {
             return Err(Error::ConstantData { what: "the sample".into() });
@@ -57,15 +59,30 @@ impl Model<DMatrix<f64>> for Draws<'_> {
         let reduced = (!aliased.is_empty()).then(|| [data, draws].map(|rows| rows.select_columns(&kept)));
         let [data, draws] = reduced.as_ref().map_or([data, draws], |both| both.each_ref());
         let divergence = request.divergence.unwrap_or_default();
+        let columns = || data.as_slice().chunks(sample.rows);
+        let means = Vec::from_iter(columns().map(|column| sample.total(column) / sample.n as f64));
+        let units = UnitStatistics::new(sample, &means, &|rows, block, stride| {
+            for (out, column) in block.chunks_mut(stride).zip(columns()) {
+                out[..rows.len()].copy_from_slice(&column[rows.clone()]);
+            }
+            Ok(())
+        })?;
+        let rows = Sample::from_matrix(data).weighted_by(sample.weights);
         let outcome = draws::expand(
             workspace,
-            Sample::from_matrix(data).weighted_by(sample.weights),
+            units.as_ref().map_or(rows, UnitStatistics::rows),
             Sample::from_matrix(draws).weighted_by(weights),
             &DrawsOptions { divergence, ..DrawsOptions::default() },
         );
         let (found, framed) = outcome.map_err(|error| error.renumbered(&kept))?;
         let expansion = Expansion::new(found.c1, found.c2, divergence);
-        let expanded = Expanded::from_points(workspace, &framed, expansion, found.risk_se(sample.n as f64))?;
+        let expanded = Expanded::from_points(
+            workspace,
+            &framed,
+            units.as_ref(),
+            expansion,
+            found.risk_se(sample.n as f64),
+        )?;
 
         let delta = DeltaMethod::in_frame(expanded.axes.clone(), &expanded.frame);
         let shifts =
@@ -73,22 +90,29 @@ impl Model<DMatrix<f64>> for Draws<'_> {
         let warn = |&j: &usize| {
             format!("{} was dropped: it is constant, or a linear function of earlier statistics.", names[j])
         };
-        let centred = || {
-            let means: Vec<f64> =
-                data.as_slice().chunks(sample.rows).map(|column| sample.total(column)).collect();
-            Ok(DMatrix::from_fn(p, sample.rows, |j, row| data[(row, j)] - means[j] / sample.n as f64))
+        let in_frame = match units {
+            Some(_) => expanded.in_frame(rows.view("data")?, &means),
+            None => framed.data.clone(),
         };
+        let centred = || Ok(DMatrix::from_fn(p, sample.rows, |j, row| data[(row, j)] - means[j]));
         then(Estimate {
             parameters: delta.parameters(shifts, sample.n),
             warnings: aliased.iter().map(warn).collect(),
             contributions: expanded.contributions(
                 workspace,
-                (&framed.data, sample),
+                (&in_frame, sample),
                 &vec![0.0; p],
                 Vec::new(),
             )?,
+            has_unvarying_score: expanded.has_unvarying_score(sample),
             risk_mc_se: expanded.risk_mc_se,
-            fitted: &FittedFamily { centred: &centred, expanded: &expanded, delta, nearby: &|_| None },
+            fitted: &FittedFamily {
+                sample,
+                centred: &centred,
+                expanded: &expanded,
+                delta,
+                nearby: &|_| None,
+            },
             ..Estimate::new("exponential family, from draws".into(), sample, p, expansion)
         })
     }

@@ -28,6 +28,11 @@ fn scramble(bits: u64) -> u64 {
 pub(crate) enum RowSampler {
     Even(u32),
     Weighted(WeightedAliasIndex<f64>),
+    /// Draws `units` that are not plain rows. A mean over the rows takes its draws from `rows`.
+    Grouped {
+        units: Box<Self>,
+        rows: Box<Self>,
+    },
     /// The rows take turns among the `points` of a fixed design, `each` times over. So does a sample.
     Design {
         points: u32,
@@ -52,12 +57,18 @@ impl RowSampler {
         .ok_or(too_many)
     }
 
+    /// Draws rows in proportion to their weights, whatever the units.
+    pub fn of_rows(&self) -> &Self {
+        if let Self::Grouped { rows, .. } = self { rows } else { self }
+    }
+
     /// Replaces `rows` with `count` independent draws.
     pub fn draw(&self, count: usize, random: &mut Random, rows: &mut Vec<u32>) {
         rows.resize(count.next_multiple_of(2), 0);
         // A copy stays in registers through the loop.
         let mut local = random.clone();
         match self {
+            Self::Grouped { units, .. } => units.draw(count, &mut local, rows),
             Self::Weighted(table) => rows.fill_with(|| table.sample(&mut local) as u32),
             &Self::Design { points, each } => {
                 let turns = (0..points).cycle().skip(local.random_range(0..points) as usize);

@@ -138,6 +138,8 @@ impl<'a> Study<'a> {
         let Estimate { sample, p, expansion, .. } = estimate;
         let population = &*estimate.fitted.population()?.ok_or(LikelihoodError::NoDivergence)?;
         Sample { n: self.sizes[0] as u64, ..sample }.allow(p)?;
+        let most_rows = self.sizes[self.sizes.len() - 1] as f64 * sample.unit_size();
+        check_limit("the number of rows in a sample", most_rows as usize, MAX_SAMPLE_SIZE)?;
         let (sampler, total, done) = (self.sampler(sample, points)?, self.check()?, AtomicU64::new(0));
         let progress = |count: u64, _| {
             self.progress

@@ -19,12 +19,11 @@ use crate::cli::reader::{Decimal, Format, Side};
 /// The options of every command that takes formulas.
 #[derive(Debug, Args)]
 pub struct Settings {
-    /// A column that says how many observations each row stands for
-    #[arg(long, value_name = "COLUMN")]
-    pub weights: Option<String>,
     /// The seed of any random draws
     #[arg(long, default_value_t = 1)]
     pub seed: u64,
+    #[command(flatten)]
+    pub units: Units,
     #[command(flatten)]
     pub criterion: CriterionArguments,
     #[command(flatten)]
@@ -43,12 +42,8 @@ impl Settings {
 
     /// A model with these settings.
     pub fn formula(&self, source: &str, family: Family) -> Result<Formula, formula::Error> {
-        let mut formula =
-            Formula::new(source, &family.to_string())?.memory(Memory { gib: self.reading.memory });
-        if let Some(column) = &self.weights {
-            formula = formula.frequency_weights(column);
-        }
-        Ok(self.regression.apply(formula))
+        let formula = Formula::new(source, &family.to_string())?.memory(Memory { gib: self.reading.memory });
+        Ok(self.regression.apply(self.units.apply(formula)))
     }
 
     /// The settings of a maxent model, apart from its reference rows.
@@ -73,10 +68,36 @@ impl Settings {
                 "--reference, --discrete and --prune are for the maxent family".into(),
             ));
         }
-        if has_maxent && self.weights.is_some() {
-            return Err(Failure::Usage("the maxent family takes no --weights".into()));
+        if self.units.weights.is_some() {
+            return Err(Failure::Usage("--weights does not say which kind it means. Use --frequency-weights if a row stands for that many \
+                 observations, or --sampling-weights if they are a survey's".into()));
         }
         Ok(())
+    }
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Clusters and weights")]
+pub struct Units {
+    /// Rows that share a value here are one unit, as a patient's visits are; n then counts clusters
+    #[arg(long, value_name = "COLUMN")]
+    cluster: Option<String>,
+    /// A survey's weights, on any scale; they add nothing to n
+    #[arg(long, value_name = "COLUMN")]
+    sampling_weights: Option<String>,
+    /// How many observations each row stands for; n is their sum
+    #[arg(long, value_name = "COLUMN")]
+    frequency_weights: Option<String>,
+    /// Always refused, since the wrong kind of weights gives a confidently wrong verdict
+    #[arg(long, value_name = "COLUMN", hide = true)]
+    weights: Option<String>,
+}
+
+impl Units {
+    fn apply(&self, formula: Formula) -> Formula {
+        let formula = self.cluster.iter().fold(formula, Formula::cluster);
+        let formula = self.sampling_weights.iter().fold(formula, Formula::sampling_weights);
+        self.frequency_weights.iter().fold(formula, Formula::frequency_weights)
     }
 }
 

@@ -8,6 +8,7 @@ use super::statistics::{Coordinate, add_statistics};
 use super::{Job, Prepared, by_row, warning};
 use crate::formula::design::Variables;
 use crate::formula::language::Mistake;
+use crate::formula::units::UnitColumns;
 use crate::formula::wording::{count, quoted};
 use crate::formula::{Column, Error, Factor, Numbering, Table, find_column, limits};
 use crate::unnormalised::{Margin, Polynomial, Progress as Stage, Sampling, split};
@@ -97,7 +98,7 @@ pub fn prepare(job: Job<'_>) -> Result<Box<dyn Prepared + '_>, Error> {
 struct Formulated<'a> {
     settings: &'a Maxent,
     family: Polynomial,
-    rows: Rows,
+    rows: Rows<'a>,
 }
 
 impl Prepared for Formulated<'_> {
@@ -122,44 +123,55 @@ impl Prepared for Formulated<'_> {
         let sample = Vec::from_iter(sample.chunks(self.rows.coordinates.len()));
         let (numbering, mut then) = (&self.rows.numbering, warning(&self.rows.warnings, then));
         let locate = |row: usize| numbering.of(row).to_string();
-        let fitted = sampling.estimate(&self.family, &sample, request, &mut |estimate| {
-            let mut estimate: Estimate<'_> = estimate;
-            estimate.locate = Some(&locate);
-            then(estimate)
-        });
+        let fitted = sampling.estimate(
+            &self.family,
+            &sample,
+            &request.in_units(self.rows.units.units()),
+            &mut |estimate| {
+                let mut estimate: Estimate<'_> = estimate;
+                estimate.locate = Some(&locate);
+                estimate.rows = self.rows.distinct;
+                then(estimate)
+            },
+        );
         fitted.map(drop).map_err(|error| Error::from(error).in_rows(numbering))
     }
 }
 
 /// Each coordinate's values in the rows that formulate the model, and in those that it is fitted to.
-struct Rows {
+struct Rows<'a> {
     coordinates: Vec<Coordinate>,
     base: Vec<Vec<f64>>,
     sample: Vec<Vec<f64>>,
     /// The places of the sample's rows.
     numbering: Numbering,
+    /// How they count, and their number if some are listed more than once.
+    units: UnitColumns<'a>,
+    distinct: Option<u64>,
     warnings: Vec<String>,
 }
 
-impl Rows {
-    fn with_reference(job: Job, reference: &Table) -> Result<Self, Error> {
+impl<'a> Rows<'a> {
+    fn with_reference(job: Job<'a>, reference: &Table) -> Result<Self, Error> {
         let reference = reference.select(job.terms.columns())?;
         let mut rows = Self::new(job, &reference)?;
         rows.warnings.extend(reference.warnings.iter().map(|warning| format!("In the reference: {warning}")));
         Ok(rows)
     }
 
-    fn by_halves(job: Job) -> Result<Self, Error> {
+    fn by_halves(job: Job<'a>) -> Result<Self, Error> {
         let table = job.evaluator.table;
         let mut rows = Self::new(job, table)?;
-        let (base, sample) = split(table.rows(), job.seed);
+        let (base, sample) = halves(job, rows.coordinates.len())?;
         for (columns, kept) in [(&mut rows.base, &base), (&mut rows.sample, &sample)] {
             columns.iter_mut().for_each(|column| *column = kept.iter().map(|&row| column[row]).collect());
         }
+        rows.units = job.unit_columns.of_rows(sample.iter().copied(), None);
+        rows.distinct = Some(sample.chunk_by(usize::eq).count() as u64);
         rows.numbering = table.numbering.of_rows(sample);
         rows.warnings.push(format!(
             "A random half of the data, {}, formulated the reference measure and is left out of n.",
-            count(base.len(), "row")
+            count(base.len(), if job.evaluator.weights.is_some() { "observation" } else { "row" })
         ));
         Ok(rows)
     }
@@ -169,13 +181,15 @@ impl Rows {
         3.0 * self.base.iter().chain(&self.sample).map(Vec::len).sum::<usize>() as f64
     }
 
-    fn new(job: Job, reference: &Table) -> Result<Self, Error> {
+    fn new(job: Job<'a>, reference: &Table) -> Result<Self, Error> {
         let (terms, table, names) = (job.terms, job.evaluator.table, job.terms.columns());
         let mut rows = Self {
             coordinates: Vec::new(),
             base: Vec::new(),
             sample: Vec::new(),
             numbering: table.numbering.clone(),
+            units: job.unit_columns.clone(),
+            distinct: None,
             warnings: Vec::new(),
         };
         let held = (table.rows() + reference.rows()) as f64 * (3 * names.len() + 2) as f64;
@@ -207,6 +221,31 @@ impl Rows {
         }
         Ok(rows)
     }
+}
+
+/// The rows of two random halves of the units, so that the reference is independent of the sample. A row is listed
+/// once for each observation that it stands for, and has `width` columns.
+fn halves(job: Job<'_>, width: usize) -> Result<(Vec<usize>, Vec<usize>), Error> {
+    let (columns, rows) = (job.unit_columns, 0..job.evaluator.table.rows());
+    let present = rows.filter(|&row| columns.is_present(row));
+    let times = |row: usize| columns.frequencies.as_ref().map_or(1.0, |all| all[row]);
+    let total: f64 = present.clone().map(times).sum();
+    job.admit(total * (3 * width + 4) as f64, || {
+        format!("halving {total} observations without a reference")
+    })?;
+    let listed = Vec::from_iter(present.flat_map(|row| std::iter::repeat_n(row, times(row) as usize)));
+    let mut numbers = HashMap::new();
+    let units = Vec::from_fn(listed.len(), |at| {
+        let next = numbers.len();
+        columns.clusters.as_ref().map_or(at, |ids| *numbers.entry(ids[listed[at]]).or_insert(next))
+    });
+    let base = split(units.iter().max().map_or(0, |last| last + 1), job.seed).0;
+    let half = |is_base: bool| {
+        let members =
+            listed.iter().zip(&units).filter(|(_, unit)| base.binary_search(unit).is_ok() == is_base);
+        members.map(|(&row, _)| row).collect()
+    };
+    Ok((half(true), half(false)))
 }
 
 /// Two factors as positions in one list of levels, and that list.

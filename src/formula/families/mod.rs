@@ -18,7 +18,7 @@ pub use settings::{Setting, Settings};
 use self::Measure::{Censored, Continuous, Discrete, Mixed};
 use super::design::{Categories, Evaluator, Response};
 use super::language::{Expr, Mistake, Terms};
-use super::model::Roles;
+use super::units::UnitColumns;
 use super::wording::{nearest, quoted};
 use super::{Column, Error, Formula};
 use crate::likelihood::{
@@ -153,6 +153,7 @@ pub struct Job<'a> {
     pub formula: &'a Formula,
     pub terms: &'a Terms,
     pub evaluator: Evaluator<'a>,
+    pub unit_columns: &'a UnitColumns<'a>,
     pub has_second_order: bool,
     pub seed: u64,
 }
@@ -168,7 +169,12 @@ impl<'a> Job<'a> {
 
     /// How the complete rows count.
     fn units(self) -> Units<'a> {
-        Units::new().frequency_weights(self.evaluator.weights)
+        self.unit_columns.units()
+    }
+
+    /// The number of rows that have any weight.
+    fn present_rows(self) -> u64 {
+        (0..self.evaluator.table.rows()).filter(|&row| self.unit_columns.is_present(row)).count() as u64
     }
 
     /// The value of what stands left of `~`.
@@ -255,7 +261,7 @@ impl Family {
     }
 
     /// Refuses terms and settings that the family has no use for.
-    pub(super) fn check(self, terms: &Terms, settings: Settings, roles: &Roles) -> Result<(), Error> {
+    pub(super) fn check(self, terms: &Terms, settings: Settings) -> Result<(), Error> {
         let unsupported = |what| Error::Unsupported { family: self.name(), what };
         let mistake =
             |span, message: &str| Err(Mistake::at(span, format!("the {self} family {message}")).into());
@@ -265,7 +271,7 @@ impl Family {
         match (&terms.response, terms.offsets.first(), &terms.second_part) {
             (None, ..) if self.is_regression() => Err(needs_response(self).into()),
             _ if self.is_regression() => Ok(()),
-            _ if self.is_maxent() && roles.frequency_weights.is_some() => Err(unsupported("weights")),
+
             (Some(response), ..) if self.form != Form::Table => {
                 mistake(&response.span, "has no response; write '~ a + b'")
             }

@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use super::{Job, Prepared, warning};
 use crate::family::Multinomial;
 use crate::formula::language::{Expr, Mistake};
+use crate::formula::units::UnitColumns;
 use crate::formula::{Column, Error, Factor};
 use crate::{Model, Request, Then};
 
@@ -19,7 +20,16 @@ pub fn prepare(job: Job<'_>) -> Result<Box<dyn Prepared + '_>, Error> {
 impl Prepared for Cells<'_> {
     fn estimate(&mut self, request: &Request<'_>, then: Then<'_>) -> Result<(), Error> {
         let model = Multinomial { names: Some(&|cell| self.name(self.levels(cell))) };
-        Ok(model.estimate(&self.counts, request, &mut warning(self.unobserved().as_slice(), then))?)
+        let unobserved = self.unobserved();
+        let mut then = warning(unobserved.as_slice(), then);
+        let then: Then<'_> = &mut |mut estimate| {
+            estimate.rows = self.weighted_rows.or(estimate.rows);
+            then(estimate)
+        };
+        Ok(match &self.grouped {
+            Some((cells, columns)) => model.estimate(&cells[..], &request.in_units(columns.units()), then),
+            None => model.estimate(&self.counts[..], request, then),
+        }?)
     }
 }
 
@@ -29,11 +39,15 @@ struct Cells<'a> {
     /// A row of the data for each cell.
     rows: Vec<usize>,
     counts: Vec<f64>,
+    /// With frequency weights, the rows that have any.
+    weighted_rows: Option<u64>,
+    /// With clusters or sampling weights, each row's cell and how the rows count.
+    grouped: Option<(Vec<u32>, UnitColumns<'a>)>,
 }
 
 impl<'a> Cells<'a> {
     fn new(job: Job<'a>) -> Result<Self, Error> {
-        let Job { terms, evaluator, .. } = job;
+        let Job { terms, evaluator, unit_columns, .. } = job;
         let variables = terms.used().map(|expr| Ok((expr, evaluator.factor(expr)?)));
         let variables = variables.collect::<Result<Vec<_>, Mistake>>()?;
         if let Some(expr) = &terms.response
@@ -48,11 +62,14 @@ impl<'a> Cells<'a> {
         }
         let listed = terms.response.as_ref().map(|expr| evaluator.counts(expr)).transpose()?;
         let count = |row: usize| {
-            [listed.as_deref(), evaluator.weights].iter().flatten().map(|it| it[row]).product::<f64>()
+            let count: f64 =
+                [listed.as_deref(), evaluator.weights].iter().flatten().map(|it| it[row]).product();
+            if unit_columns.is_present(row) { count } else { 0.0 }
         };
 
         let mut tally: HashMap<u64, (usize, f64)> = HashMap::default();
-        for (row, key) in keys(&variables, evaluator.table.rows()).into_iter().enumerate() {
+        let keys = keys(&variables, evaluator.table.rows());
+        for (row, &key) in keys.iter().enumerate() {
             tally.entry(key).or_insert((row, 0.0)).1 += count(row);
             if tally.len().is_power_of_two() {
                 // The tally doubles as it grows, and is then copied to be sorted.
@@ -62,6 +79,10 @@ impl<'a> Cells<'a> {
         }
         let mut observed: Vec<_> = tally.into_iter().filter(|(_, (_, count))| *count > 0.0).collect();
         observed.sort_unstable_by_key(|&(key, _)| key);
+        let grouped = unit_columns.is_grouped().then(|| {
+            let cells = keys.iter().map(|key| observed.partition_point(|(other, _)| other < key) as u32);
+            (cells.collect(), unit_columns.of_rows(0..keys.len(), Some(Vec::from_fn(keys.len(), count))))
+        });
         let (rows, counts): (Vec<_>, Vec<_>) = observed.into_iter().map(|(_, cell)| cell).unzip();
         if let [row] = rows[..] {
             let place = evaluator.describe(row, variables.iter().map(|(expr, _)| *expr));
@@ -71,7 +92,13 @@ impl<'a> Cells<'a> {
             )
             .into());
         }
-        Ok(Self { variables, rows, counts })
+        Ok(Self {
+            variables,
+            rows,
+            counts,
+            weighted_rows: evaluator.weights.map(|_| job.present_rows()),
+            grouped,
+        })
     }
 
     fn levels(&self, cell: usize) -> impl Iterator<Item = usize> {

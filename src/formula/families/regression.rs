@@ -135,13 +135,17 @@ struct Data<'a> {
 impl Prepared for Data<'_> {
     fn estimate(&mut self, request: &Request<'_>, then: Then<'_>) -> Result<(), Error> {
         let (table, trials) = (self.job.evaluator.table, self.response.trials.as_deref());
-        let units = trials.map_or(self.job.units(), |trials| self.job.units().frequency_weights(trials));
+        let twice = (0..table.rows()).chain(0..table.rows());
+        let of_trials = trials.map(|trials| self.job.unit_columns.of_rows(twice, Some(trials.into())));
+        let units = of_trials.as_ref().unwrap_or(self.job.unit_columns).units();
+        let rows = trials.map(|_| self.job.present_rows());
         // Rows that stand twice are still on one line.
         let locate = |row: usize| table.numbering.of(row % table.rows()).to_string();
         let mut then = warning(&self.response.notes, then);
         let then: Then<'_> = &mut |estimate| {
             let mut estimate: Estimate<'_> = estimate;
             estimate.locate = Some(&locate);
+            estimate.rows = rows;
             then(estimate)
         };
         Model::<_, kind::Regression>::estimate(

@@ -243,6 +243,15 @@ impl<'a> Table<'a> {
         }
     }
 
+    /// The values of a column of sampling weights.
+    pub(super) fn weights(&self, name: &str) -> Result<Cow<'_, [f64]>, TableError> {
+        let weights = self.numeric(name)?;
+        match weights.iter().position(|&weight| weight < 0.0) {
+            Some(row) => Err(self.bad_cell(name, "sampling weights, which cannot be negative", row)),
+            None => Ok(weights),
+        }
+    }
+
     /// The rows that have a value in every column, with a warning that names the others. Levels that
     /// no such row has are gone too. A borrowed column is copied only if something is left out of it.
     ///

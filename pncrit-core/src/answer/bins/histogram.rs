@@ -101,7 +101,7 @@ pub fn histogram(values: &[f64], binning: &Binning, options: &Options) -> Result
         |mut estimate| {
             estimate.model = format!("histogram of {bins} bins");
             estimate.log_likelihood = estimate.log_likelihood.map(|value| value - log_widths);
-            estimate.fingerprint = Some(Fingerprint::of(values, None));
+            estimate.fingerprint = Some(Fingerprint::of(values, |_| 1));
             if let Some((below, above)) = ruler.dominant_gap().filter(|_| binning.bins.is_none()) {
                 estimate.warnings.push(format!(
                     "No value lies between {below:?} and {above:?}, which limits bins of equal width."

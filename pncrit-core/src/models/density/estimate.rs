@@ -47,8 +47,9 @@ impl Problem<'_> {
             self.sample.present().map(|row| (row as u32, self.sample.weight(row) / size)).unzip();
         let sample = WeightedRows { model: self.model, rows: &rows, shares: &shares };
         let theta = &self.maximise(sample, start)?;
-        let fitted = FittedDensity { sample, theta };
-        let (observed, scores, mean_log_likelihood) = fitted.moments();
+        let fitted = FittedDensity { sample, units: self.sample, theta };
+        let unit_scores = fitted.unit_scores()?;
+        let (observed, scores, mean_log_likelihood) = fitted.moments(&unit_scores);
         let sandwich = Sandwich::new(observed, scores, None)?;
         let frame = Frame::new(&sandwich.observed, &sandwich.scores)?;
         let (axes, variances) = (frame.directions(), frame.variances().packed());
@@ -83,7 +84,8 @@ impl Problem<'_> {
             mean = Some(expected.into_mean(mean, expansions.len()));
         }
         let Expected { information, slope, traces, .. } = mean.expect("there is a batch");
-        let sandwich = Sandwich::new(sandwich.observed, sandwich.scores, Some(information))?;
+        let sandwich =
+            Sandwich { unit_scores, ..Sandwich::new(sandwich.observed, sandwich.scores, Some(information))? };
         let c2 = expansions.iter().filter_map(|it| it.c2).sum::<f64>() / batches as f64;
         let expansion = Expansion::new(sandwich.c1, c2, direction);
         let scatter: f64 = expansions.iter().map(|it| (it.at(size) - expansion.at(size)).powi(2)).sum();
@@ -92,7 +94,8 @@ impl Problem<'_> {
         let whole = Whole { fitted, sandwich: &sandwich, direction, rows: self.sample.rows };
         then(Estimate {
             effective_parameters: sandwich.effective_parameters,
-            contributions: fitted.contributions(self.sample, &sandwich, axes, &slope, &traces),
+            has_unvarying_score: sandwich.has_unvarying_score(self.sample),
+            contributions: fitted.contributions(&sandwich, axes, &slope, &traces),
             risk_mc_se: if batches > 1 { (scatter / (batches * (batches - 1)) as f64).sqrt() } else { 0.0 },
             log_likelihood: Some(size * mean_log_likelihood),
             parameters: whole.delta().parameters(named, self.sample.n),

@@ -98,7 +98,8 @@ impl<M: LogDensity, X: Borrow<M::Predictors> + Sync> Model<Observations<'_, M::R
         then: Then<'_>,
     ) -> Result<(), Error> {
         let Observations { responses, predictors, settings: Settings { start, draws, seed, .. } } = *data;
-        let sample = request.units.check(responses.len())?;
+        let checked = request.units.check(responses.len())?;
+        let sample = checked.sample();
         check_length("the list of predictors", predictors.len(), responses.len())?;
         check_limit("the number of rows", responses.len(), u32::MAX as usize)?;
         let (mut fingerprint, mut is_numeric) = (Fingerprint::default(), true);
@@ -111,7 +112,7 @@ impl<M: LogDensity, X: Borrow<M::Predictors> + Sync> Model<Observations<'_, M::R
             if let Some(value) = not_finite {
                 return Err(Error::NotFinite { what: "the response".into(), row, value });
             }
-            fingerprint.add_digest(digest, sample.weight(row) as u64);
+            fingerprint.add_digest(digest, sample.count(row));
         }
         let expectation = self.expectation();
         match &expectation {

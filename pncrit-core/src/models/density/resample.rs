@@ -25,10 +25,11 @@ pub(super) struct Resampling<'a> {
 
 impl Population for Resampling<'_> {
     fn refit(&self, _loss_rows: usize) -> Box<dyn Refit + '_> {
-        let FittedDensity { sample, theta } = self.fitted;
+        let FittedDensity { sample, theta, .. } = self.fitted;
         let rows = Rows {
             population: self,
             scratch: Scratch::default(),
+            drawn: Vec::new(),
             rows: Vec::new(),
             shares: Vec::new(),
             quadrature: Quadrature::default(),
@@ -44,6 +45,7 @@ impl Population for Resampling<'_> {
     }
 
     fn cost(&self, n: usize) -> f64 {
+        let n = n * self.fitted.units.rows_in_unit();
         let (p, integrals) =
             (self.fitted.theta.len(), if self.fitted.sample.model.is_conditional() { AFFORDABLE } else { 1 });
         (n * if p <= 3 { 100 } else { 200 * p } + integrals * 5000 * p) as f64
@@ -54,6 +56,8 @@ impl Population for Resampling<'_> {
 struct Rows<'a> {
     population: &'a Resampling<'a>,
     scratch: Scratch,
+    /// The units of a resample, where they are not plain rows.
+    drawn: Vec<u32>,
     rows: Vec<u32>,
     shares: Vec<f64>,
     quadrature: Quadrature,
@@ -72,6 +76,16 @@ impl Objective for Rows<'_> {
 
 impl Resample for Rows<'_> {
     fn draw(&mut self, sampler: &RowSampler, count: usize, random: &mut Random) {
+        let units = self.population.fitted.units;
+        if units.grouping.is_none() {
+            return self.draw_rows(sampler, count, random);
+        }
+        sampler.draw(count, random, &mut self.drawn);
+        units.list_rows(&self.drawn, &mut self.rows);
+        self.shares.splice(.., self.rows.iter().map(|&row| units.scale(row as usize) / count as f64));
+    }
+
+    fn draw_rows(&mut self, sampler: &RowSampler, count: usize, random: &mut Random) {
         sampler.draw(count, random, &mut self.rows);
         self.shares.clear();
         self.shares.resize(count, (count as f64).recip());

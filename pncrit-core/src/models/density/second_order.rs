@@ -1,4 +1,4 @@
-//! c2 of a fitted log-density: its rows, in the whitened frame, for Theorem 1.
+//! c2 of a fitted log-density: its units, in the whitened frame, for Theorem 1.
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -9,7 +9,7 @@ use super::fit::Scratch;
 use crate::formulas::Frame;
 use crate::formulas::operator::{Contraction, in_frame};
 use crate::formulas::theorem1::terms::{self, density};
-use crate::kernels::{count, dot};
+use crate::kernels::{axpy, count, dot};
 use crate::tensor::{Pairing, Symmetry, Tensor, TensorError, Workspace};
 
 impl FittedDensity<'_> {
@@ -28,7 +28,7 @@ impl FittedDensity<'_> {
             })
         };
         let rows = density::data::Sizes { p }
-            .generated(self.sample.rows.len(), |rows, block| self.fill(frame, rows, block));
+            .generated(self.units.distinct(), |rows, block| self.fill(frame, rows, block));
         let inputs = density::Inputs {
             G: frame.variances(),
             Gs: &frame.express(&expected.information)?,
@@ -40,25 +40,33 @@ impl FittedDensity<'_> {
         terms::density(&mut Workspace::new(), inputs)
     }
 
-    fn fill(&self, frame: &Frame, rows: Range<usize>, mut block: density::data::Block<'_>) {
+    /// Writes the derivatives of some units, which are sums over their rows.
+    fn fill(&self, frame: &Frame, units: Range<usize>, mut block: density::data::Block<'_>) {
         let (p, axes) = (self.theta.len(), frame.directions().as_slice());
         let (mut scratch, mut packed, mut image) = (Scratch::default(), vec![0.0; count(p, 3)], vec![0.0; p]);
-        for (slot, index) in rows.enumerate() {
-            self.record(&mut scratch, 3, index);
-            scratch.hessian();
-            block.frequency.line(0)[slot] = self.sample.shares[index] * self.sample.rows.len() as f64;
+        let (mut score, mut hessian, mut third) = (vec![0.0; p], vec![0.0; p * p], packed.clone());
+        for (slot, unit) in units.enumerate() {
+            for sums in [&mut score, &mut hessian, &mut third] {
+                sums.fill(0.0);
+            }
+            for row in self.units.members(unit) {
+                let scale = self.units.scale(row);
+                self.record_row(&mut scratch, 3, row);
+                scratch.hessian();
+                axpy(scale, scratch.tape.gradient(), &mut score);
+                axpy(scale, &scratch.matrix, &mut hessian);
+                scratch.tape.third_and_fourth(axes, frame.variances().packed(), &mut packed);
+                axpy(scale, &packed, &mut third);
+            }
+            block.frequency.line(0)[slot] = self.units.probability(unit) * self.units.distinct() as f64;
             for (i, axis) in axes.chunks(p).enumerate() {
-                block.z.line(i)[slot] = dot(p, [axis, scratch.tape.gradient()]);
-                image
-                    .iter_mut()
-                    .zip(scratch.matrix.chunks(p))
-                    .for_each(|(out, row)| *out = dot(p, [row, axis]));
+                block.z.line(i)[slot] = dot(p, [axis, &score]);
+                image.iter_mut().zip(hessian.chunks(p)).for_each(|(out, row)| *out = dot(p, [row, axis]));
                 for (j, other) in axes.chunks(p).take(i + 1).enumerate() {
                     block.l2.line(count(i, 2) + j)[slot] = dot(p, [&image, other]);
                 }
             }
-            scratch.tape.third_and_fourth(axes, frame.variances().packed(), &mut packed);
-            block.l3.lines().zip(&packed).for_each(|(line, &value)| line[slot] = value);
+            block.l3.lines().zip(&third).for_each(|(line, &value)| line[slot] = value);
         }
     }
 }

@@ -1,13 +1,15 @@
 //! Corollary 1 for a fitted family, with the model's cumulants from the derivatives of Ψ or from points.
 
-use nalgebra::{DMatrix, DVectorView};
+use nalgebra::{DMatrix, DVectorView, RowDVector};
 
+use super::units::UnitStatistics;
 use crate::Error;
 use crate::calculus::Tape;
+use crate::fit::sandwich::least_variance;
 use crate::fit::{Contributions, Expansion, Sample, Tally};
 use crate::formulas::corollary1::terms;
 use crate::formulas::frame::whitening;
-use crate::formulas::influence::{drift, of_rows};
+use crate::formulas::influence::{drift, of_rows, third_moment};
 use crate::formulas::plug_in::Framed;
 use crate::formulas::view::View;
 use crate::formulas::{Divergence, Frame, operator};
@@ -26,6 +28,8 @@ pub(crate) struct Expanded {
     pub axes: DMatrix<f64>,
     /// The gradient of c1 along the axes.
     drift: Tensor,
+    /// What the units contribute, where they are not plain rows.
+    of_units: Option<Contributions>,
 }
 
 impl Expanded {
@@ -34,7 +38,7 @@ impl Expanded {
         workspace: &mut Workspace,
         tape: &mut Tape,
         covariance: &[f64],
-        data: &mut View<'_>,
+        (data, units): (&mut View<'_>, Option<&UnitStatistics<'_>>),
         divergence: Divergence,
     ) -> Result<Self, Error> {
         let p = data.p();
@@ -53,13 +57,25 @@ impl Expanded {
         })?;
         let drift = drift(workspace, drift::Inputs { G: variances, K3s: &third })?.clone();
         let expansion = Expansion::new(terms.c1, terms.c2(divergence), divergence);
-        Ok(Self { expansion, risk_mc_se: 0.0, axes: frame.directions().clone(), frame, drift })
+        let plain = Self {
+            expansion,
+            risk_mc_se: 0.0,
+            axes: frame.directions().clone(),
+            frame,
+            drift,
+            of_units: None,
+        };
+        match units {
+            Some(units) => plain.in_units(workspace, units, &third),
+            None => Ok(plain),
+        }
     }
 
     /// Completes an expansion that came from weighted points.
     pub fn from_points(
         workspace: &mut Workspace,
         Framed { frame, data, draws }: &Framed<'_, '_>,
+        units: Option<&UnitStatistics<'_>>,
         expansion: Expansion,
         risk_mc_se: f64,
     ) -> Result<Self, Error> {
@@ -67,7 +83,42 @@ impl Expanded {
             drift::sampled(workspace, drift::sampled::Inputs { G: frame.variances(), draws: &draws }).cloned()
         })?;
         let axes = data.map.clone().expect("the data are in the frame");
-        Ok(Self { expansion, risk_mc_se, frame: frame.clone(), axes, drift })
+        let plain = Self { expansion, risk_mc_se, frame: frame.clone(), axes, drift, of_units: None };
+        let Some(units) = units else { return Ok(plain) };
+        let third = draws
+            .with_rows(|draws| third_moment(workspace, third_moment::Inputs { draws: &draws }).cloned())?;
+        plain.in_units(workspace, units, &third)
+    }
+
+    /// Allows for units that differ in weight, given Ψ‴ in the frame.
+    fn in_units(
+        mut self,
+        workspace: &mut Workspace,
+        units: &UnitStatistics<'_>,
+        third: &Tensor,
+    ) -> Result<Self, Error> {
+        let (excess, found) = units.complete(
+            workspace,
+            (&self.frame, &self.axes),
+            [third, &self.drift],
+            self.expansion.divergence,
+        )?;
+        self.expansion.c2 = self.expansion.c2.map(|c2| c2 + excess);
+        Ok(Self { of_units: Some(found), ..self })
+    }
+
+    /// Whether the sample has clusters, and their scores fail to vary in some direction.
+    pub fn has_unvarying_score(&self, sample: Sample<'_>) -> bool {
+        let variances = self.frame.variances().packed();
+        let least = least_variance(sample, 2.0 * self.expansion.c1 / variances.len() as f64);
+        sample.clusters().is_some() && variances.iter().any(|&variance| variance < least)
+    }
+
+    /// Rows of statistics with this `mean`, in the frame.
+    pub fn in_frame<'v>(&self, mut data: View<'v>, mean: &[f64]) -> View<'v> {
+        data.shift = RowDVector::from_row_slice(mean) - &data.origin;
+        data.rotate(&self.axes);
+        data
     }
 
     /// The Monte Carlo error as a share of the risk.
@@ -87,7 +138,7 @@ impl Expanded {
             (Tally::new(sample, self.expansion.c1, data.p()), log_base_measures);
         let in_frame = self.axes.clone().lu().solve(&DVectorView::<f64>::from(theta));
         let theta = &Tensor::from_vector(in_frame.as_ref().map_or(theta, |it| it.as_slice()))?;
-        let mut sums = [0.0; Tally::SUMS];
+        let (mut sums, mut total_share) = ([0.0; Tally::SUMS], 0.0);
         for rows in Blocks::new(0..data.len, WINDOW) {
             let window = (rows.len() < data.len).then(|| data.window(rows.start, rows.len()));
             let found = window.as_ref().unwrap_or(data).with_rows(|data| {
@@ -95,12 +146,21 @@ impl Expanded {
                     of_rows::Inputs { G: self.frame.variances(), drift: &self.drift, theta, data: &data };
                 of_rows(workspace, inputs)
             })?;
-            tally.add_shares(rows.start, found.share.packed(), None, &mut sums);
-            tally.add_influences(rows.start, found.influence.packed(), &mut sums);
+            if let Some(weights) = sample.weights.filter(|_| self.of_units.is_some()) {
+                total_share += crate::kernels::inner(&weights[rows.clone()], found.share.packed());
+            } else {
+                tally.add_shares(rows.start, found.share.packed(), None, &mut sums);
+                tally.add_influences(rows.start, found.influence.packed(), &mut sums);
+            }
             if let Some(values) = log_likelihoods.get_mut(rows) {
                 crate::kernels::axpy(1.0, found.exponent.packed(), values);
             }
         }
-        Ok(tally.finish(sums, log_likelihoods))
+        Ok(match self.of_units.clone() {
+            Some(found) => {
+                Contributions { log_likelihoods, c1_of_rows: Some(total_share / sample.n as f64), ..found }
+            }
+            None => tally.finish(sums, log_likelihoods),
+        })
     }
 }

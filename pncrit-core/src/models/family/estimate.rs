@@ -14,7 +14,8 @@ use super::solver::{LogPartition, Solution, lost_digits, solve};
 use crate::calculus::Tape;
 use crate::error::{Error, check_length};
 use crate::fit::refit::Population;
-use crate::fit::{DeltaMethod, Estimate, Fitted, Model, Request, Then, kind};
+use crate::fit::{DeltaMethod, Estimate, Fitted, Model, Request, Sample, Then, kind};
+use crate::formulas::view::View;
 use crate::kernels::inner;
 use crate::models::name_or;
 use crate::numerics::newton::Taylor;
@@ -37,7 +38,8 @@ pub(crate) fn estimate<M: Family, R: Borrow<M::Observation> + Sync>(
     request: &Request<'_>,
     then: Then<'_>,
 ) -> Result<(Option<M>, Vec<f64>), Error> {
-    let rows = CheckedRows::check(model, model.dimension(), data, request.units)?;
+    let checked = request.units.check(data.len())?;
+    let rows = CheckedRows::check(model, model.dimension(), data, checked.sample())?;
     let adapted = if start.is_none() { model.adapted(rows.iter())? } else { None };
     let model = adapted.as_ref().unwrap_or(model);
     let evaluate = |block, columns: &mut [f64], stride| rows.evaluate(model, block, columns, stride);
@@ -66,6 +68,7 @@ pub(crate) fn estimate<M: Family, R: Borrow<M::Observation> + Sync>(
     let named = values.into_iter().enumerate().map(|(j, value)| (name_or(&names, j, "parameter"), value));
     (estimate.parameters, estimate.fingerprint) = (delta.parameters(named, rows.sample.n), rows.fingerprint);
     let fitted = FittedFamily {
+        sample: rows.sample,
         centred: &|| observed.centred(),
         expanded: &expanded,
         delta,
@@ -88,20 +91,25 @@ fn expand<'a>(
     let log_likelihood =
         sample.n as f64 * (inner(theta, &observed.mean) - psi.value()) + sample.total(&log_base_measures);
     Workspace::for_model(theta.len(), |workspace| {
-        observed.with_view(|mut data| {
-            let expanded = Expanded::from_tape(workspace, tape, psi.information(), &mut data, divergence)?;
-            let estimate = Estimate {
-                contributions: expanded.contributions(
-                    workspace,
-                    (&data, sample),
-                    theta,
-                    log_base_measures,
-                )?,
-                log_likelihood: Some(log_likelihood),
-                ..Estimate::new(name, sample, theta.len(), expanded.expansion)
-            };
-            Ok((estimate, expanded))
-        })
+        let (expanded, contributions) = observed.with_unit_view(|mut data| {
+            let units = observed.units.as_ref();
+            let expanded =
+                Expanded::from_tape(workspace, tape, psi.information(), (&mut data, units), divergence)?;
+            let of_rows =
+                |rows: &View<'_>| expanded.contributions(workspace, (rows, sample), theta, log_base_measures);
+            let contributions = match units {
+                None => of_rows(&data),
+                Some(_) => observed.with_view(|rows| of_rows(&expanded.in_frame(rows, &observed.mean))),
+            }?;
+            Ok((expanded, contributions))
+        })?;
+        let estimate = Estimate {
+            contributions,
+            has_unvarying_score: expanded.has_unvarying_score(sample),
+            log_likelihood: Some(log_likelihood),
+            ..Estimate::new(name, sample, theta.len(), expanded.expansion)
+        };
+        Ok((estimate, expanded))
     })
 }
 
@@ -110,6 +118,7 @@ pub(crate) type Nearby<'a> = (Box<dyn ErasedFamily + 'a>, Vec<f64>, DMatrix<f64>
 
 /// Any fitted exponential family.
 pub(crate) struct FittedFamily<'a> {
+    pub sample: Sample<'a>,
     /// Each row's centred statistics, as a column.
     pub centred: &'a dyn Fn() -> Result<DMatrix<f64>, Error>,
     pub expanded: &'a Expanded,
@@ -125,6 +134,6 @@ impl Fitted for FittedFamily<'_> {
 
     fn population(&self) -> Result<Option<Box<dyn Population + '_>>, Error> {
         let Some(nearby) = (self.nearby)((self.centred)()?) else { return Ok(None) };
-        Ok(Some(Box::new(Projection::new(nearby, self.expanded.expansion.divergence)?)))
+        Ok(Some(Box::new(Projection::new(nearby, self.sample, self.expanded.expansion.divergence)?)))
     }
 }

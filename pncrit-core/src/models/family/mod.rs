@@ -11,6 +11,7 @@ pub(crate) mod refit;
 pub(crate) mod sample;
 mod side_by_side;
 pub(crate) mod solver;
+pub(crate) mod units;
 
 pub use builtin::{
     Bernoulli, Beta, Dirichlet, Exponential, Gamma, MultivariateNormal, Normal, Poisson, Quadratic,

@@ -6,6 +6,7 @@ use nalgebra::DMatrix;
 use smallvec::SmallVec;
 
 use super::sample::{BLOCK, CheckedRows};
+use super::units::UnitStatistics;
 use crate::error::{Error, check_limit};
 use crate::fit;
 use crate::formulas::Sample;
@@ -29,6 +30,7 @@ pub(crate) struct Observed<'a> {
     pub sample: fit::Sample<'a>,
     pub mean: Vec<f64>,
     stored: Option<DMatrix<f64>>,
+    pub units: Option<UnitStatistics<'a>>,
 }
 
 impl<'a> Observed<'a> {
@@ -37,7 +39,8 @@ impl<'a> Observed<'a> {
         evaluate: &'a Evaluate<'a>,
         names: &dyn Fn() -> Vec<String>,
     ) -> Result<Self, Error> {
-        Self { evaluate, sample: rows.sample, mean: vec![0.0; rows.p], stored: None }.summed(names)
+        Self { evaluate, sample: rows.sample, mean: vec![0.0; rows.p], stored: None, units: None }
+            .summed(names)
     }
 
     fn summed(mut self, names: &dyn Fn() -> Vec<String>) -> Result<Self, Error> {
@@ -83,6 +86,7 @@ impl<'a> Observed<'a> {
         if is_stored {
             self.stored = Some(DMatrix::from_vec(self.sample.rows, p, columns));
         }
+        self.units = UnitStatistics::new(self.sample, &self.mean, self.evaluate)?;
         Ok(self)
     }
 
@@ -93,6 +97,14 @@ impl<'a> Observed<'a> {
         let mut columns = DMatrix::zeros(rows, p);
         (self.evaluate)(0..rows, columns.as_mut_slice(), rows)?;
         Ok(DMatrix::from_fn(p, rows, |j, row| columns[(row, j)] - self.mean[j]))
+    }
+
+    /// Calls `work` with the data of Corollary 1, which have a row for each unit.
+    pub fn with_unit_view<T>(&self, work: impl FnOnce(View<'_>) -> Result<T, Error>) -> Result<T, Error> {
+        match &self.units {
+            Some(units) => work(units.rows().view("data")?),
+            None => self.with_view(work),
+        }
     }
 
     /// Calls `work` with the statistics as rows for a formula.

@@ -8,6 +8,7 @@ use super::side_by_side::{SideBySide, Vectorised};
 use super::solver::{LogPartition, MeanLikelihood};
 use crate::Error;
 use crate::calculus::{Audit, Need, Tape};
+use crate::fit::Sample;
 use crate::fit::refit::{LossRows, Outcome, Population, Refit, Refitter, Resample, tolerance};
 use crate::fit::sandwich::singular_information;
 use crate::formulas::Divergence;
@@ -92,17 +93,28 @@ pub(super) struct Projection<'a> {
     /// Ψ there.
     at_best: Taylor,
     inverse: DMatrix<f64>,
-    /// Each row's statistics less their mean, as a column.
+    /// Each unit's sum of statistics less their mean, as a column.
     statistics: DMatrix<f64>,
+    /// Each unit's weight, unless all are 1.
+    weights: Option<Vec<f64>>,
     direction: Divergence,
 }
 
 impl<'a> Projection<'a> {
-    pub fn new((family, best, statistics): Nearby<'a>, direction: Divergence) -> Result<Self, Error> {
+    pub fn new(
+        (family, best, mut statistics): Nearby<'a>,
+        sample: Sample<'_>,
+        direction: Divergence,
+    ) -> Result<Self, Error> {
         let mut at_best = Taylor::new(best.len());
         family.at(&mut Tape::default(), 2, &best, at_best.parts());
         let inverse = Cholesky::of(at_best.information(), 0.0).map_err(|_| singular_information())?.inverse();
-        Ok(Self { family, best, at_best, inverse, statistics, direction })
+        let weights = sample.grouping.map(|_| sample.unit_sums(|_| 1.0));
+        if weights.is_some() {
+            let sums = (0..best.len()).flat_map(|j| sample.unit_sums(|row| statistics[(j, row)]));
+            statistics = DMatrix::from_row_slice(best.len(), sample.distinct(), &Vec::from_iter(sums));
+        }
+        Ok(Self { family, best, at_best, inverse, statistics, weights, direction })
     }
 
     /// The gain in likelihood is the reverse divergence, and the two add up to (θ̂ − θ*)·score.
@@ -117,11 +129,12 @@ impl Population for Projection<'_> {
             projection: self,
             psi: Taped { family: &*self.family, tape: Tape::default(), order: 2 },
             rows: Vec::new(),
+            weight: 1.0,
             score: self.best.clone(),
             mean: self.best.clone(),
         };
         let alone = Refitter::new(sample, &self.best, &self.inverse, LossRows::Unneeded);
-        match self.family.vectorised().filter(|_| self.best.len() <= 2) {
+        match self.family.vectorised().filter(|_| self.best.len() <= 2 && self.weights.is_none()) {
             Some(family) => Box::new(Batched { family, alone, batch: SideBySide::new() }),
             None => Box::new(alone),
         }
@@ -137,6 +150,8 @@ struct Statistics<'a> {
     projection: &'a Projection<'a>,
     psi: Taped<'a>,
     rows: Vec<u32>,
+    /// The mean weight of its units.
+    weight: f64,
     /// `mean` less the population's.
     score: Vec<f64>,
     mean: Vec<f64>,
@@ -156,6 +171,14 @@ impl Resample for Statistics<'_> {
     fn draw(&mut self, sampler: &RowSampler, n: usize, random: &mut Random) {
         sampler.draw(n, random, &mut self.rows);
         mean_of_rows(self.projection.statistics.as_slice(), &self.rows, &mut self.score);
+        if let Some(weights) = &self.projection.weights {
+            mean_of_rows(weights, &self.rows, std::slice::from_mut(&mut self.weight));
+            self.score.iter_mut().for_each(|score| *score /= self.weight);
+        }
+    }
+
+    fn scale(&self) -> f64 {
+        self.weight
     }
 
     fn divergence(&mut self, fit: &Newton, error: &[f64], _: bool) -> f64 {

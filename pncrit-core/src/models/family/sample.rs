@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::FamilyError;
 use super::model::Statistics;
 use crate::error::{Error, check_finite, check_limit};
-use crate::fit::{Fingerprint, Sample, Units};
+use crate::fit::{Fingerprint, Sample};
 use crate::kernels::vectorize;
 
 /// The most statistics that a family may have. Two tensors of p³/6 numbers then take 0.9 GB.
@@ -40,12 +40,11 @@ impl<'a, R> CheckedRows<'a, R> {
         model: &M,
         dimension: Option<usize>,
         data: &'a [R],
-        units: Units<'a>,
+        sample: Sample<'a>,
     ) -> Result<Self, Error>
     where
         R: Borrow<M::Observation>,
     {
-        let sample = units.check(data.len())?;
         let mut rows = Self { data, sample, p: 0, fingerprint: None };
         let (mut fingerprint, mut numeric) = (Fingerprint::default(), true);
         for (row, x) in data.iter().enumerate().filter(|&(row, _)| sample.weight(row) > 0.0) {
@@ -57,7 +56,7 @@ impl<'a, R> CheckedRows<'a, R> {
             if !(finite && model.in_support(x.borrow())) {
                 return Err(refusal(model, row, x.borrow()));
             }
-            fingerprint.add_digest(digest, sample.weights.map_or(1, |weights| weights[row] as u64));
+            fingerprint.add_digest(digest, sample.count(row));
         }
         rows.fingerprint = numeric.then_some(fingerprint);
         let count = |(x, _)| model.statistics(x).into_iter().take(MAX_PARAMETERS << 10).count();

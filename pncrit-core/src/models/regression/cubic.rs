@@ -96,7 +96,7 @@ impl FittedRegression<'_> {
     fn load_weights(&self, block: &mut Block, rows: std::ops::Range<usize>, weights: &mut [Lane]) {
         self.load(block, rows);
         self.expectations.load(self.sample.model, block, Needed::Higher);
-        let (own, share, one) = (&block.derivatives, &block.share, &[1.0; BLOCK]);
+        let (own, share, scale, one) = (&block.derivatives, &block.share, &block.scale, &[1.0; BLOCK]);
         for ([a, b, c], lanes) in tuples(self.sample.bases.len()).zip(weights.chunks_mut(6)) {
             let factors = [
                 [own.of([a, b, c]), one, one],
@@ -106,8 +106,10 @@ impl FittedRegression<'_> {
                 [own.of([a, c]), own.of([b]), one],
                 [own.of([b, c]), own.of([a]), one],
             ];
-            for (lane, [x, y, z]) in lanes.iter_mut().zip(factors) {
-                for_rows!(r in block.count => lane[r] = share[r] * x[r] * y[r] * z[r]);
+            // A sampling weight counts in each factor, and the share has it once.
+            let scales = [[one, one], [scale, scale], [one, one], [scale, one], [scale, one], [scale, one]];
+            for ((lane, [x, y, z]), [u, v]) in lanes.iter_mut().zip(factors).zip(scales) {
+                for_rows!(r in block.count => lane[r] = share[r] * x[r] * y[r] * z[r] * u[r] * v[r]);
             }
         }
     }

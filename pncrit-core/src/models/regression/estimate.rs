@@ -25,8 +25,8 @@ impl Regression<'_> {
         request: &Request<'_>,
         then: Then<'_>,
     ) -> Result<(), Error> {
-        let (units, divergence) =
-            (request.units.check(self.response.len())?, request.divergence.unwrap_or_default());
+        let checked = request.units.check(self.response.len())?;
+        let (units, divergence) = (checked.sample(), request.divergence.unwrap_or_default());
         let limit = if request.has_second_order { MAX_PARAMETERS } else { MAX_FIRST_ORDER_PARAMETERS };
         let (mut sample, start) = Prepared::new(self, units, model, limit)?;
         let (theta, mut block) = fit(&mut sample, start).map_err(|failure| match failure {
@@ -54,6 +54,7 @@ impl Regression<'_> {
         };
         then(Estimate {
             effective_parameters: sandwich.effective_parameters,
+            has_unvarying_score: sandwich.has_unvarying_score(units),
             c1_if_right: 0.5 * parameters_in_loss,
             contributions,
             log_likelihood,
@@ -71,7 +72,7 @@ impl Regression<'_> {
         let further =
             Vec::from_iter(self.further_columns.iter().filter(|column| column.iter().any(|&it| it != 1.0)));
         if further.is_empty() {
-            return Fingerprint::of(self.response, units.weights);
+            return Fingerprint::of(self.response, |row| units.count(row));
         }
         let mut fingerprint = Fingerprint::default();
         for (row, &first) in self.response.iter().enumerate() {
@@ -79,7 +80,7 @@ impl Regression<'_> {
                 .iter()
                 .map(|column| column[row])
                 .fold(Fingerprint::digest(0, first), Fingerprint::digest);
-            fingerprint.add_digest(digest, units.weight(row) as u64);
+            fingerprint.add_digest(digest, units.count(row));
         }
         fingerprint
     }

@@ -5,6 +5,7 @@
 
 mod basis;
 mod boundary;
+mod clusters;
 mod cubic;
 mod derivatives;
 mod design;

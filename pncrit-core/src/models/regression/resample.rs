@@ -50,11 +50,12 @@ impl Population for Resampling<'_> {
         };
         let integrator = (!sample.model.traits().has_shortcut())
             .then(|| Integrator::new(sample.model, &expectations.landmarks));
-        let rows = Rows { population: self.fitted, block: Block::new(sample), integrator };
+        let rows = Rows { population: self.fitted, block: Block::new(sample), drawn: Vec::new(), integrator };
         Box::new(Refitter::new(rows, theta, &sandwich.score_weight, loss_rows))
     }
 
     fn cost(&self, n: usize) -> f64 {
+        let n = n * self.fitted.sample.units.rows_in_unit();
         let (entries, p, k) =
             (self.fitted.sample.entries(), self.fitted.theta.len(), self.fitted.sample.bases.len());
         let integrals = if self.fitted.sample.model.traits().has_shortcut() {
@@ -79,6 +80,8 @@ impl Population for Resampling<'_> {
 struct Rows<'a> {
     population: &'a FittedRegression<'a>,
     block: Box<Block>,
+    /// The units of a resample, where they are not plain rows.
+    drawn: Vec<u32>,
     /// For a model whose divergence has no closed form.
     integrator: Option<Integrator<'a>>,
 }
@@ -107,7 +110,16 @@ impl Objective for Rows<'_> {
 
 impl Resample for Rows<'_> {
     fn draw(&mut self, sampler: &RowSampler, count: usize, random: &mut Random) {
-        sampler.draw(count, random, self.block.select());
+        let units = self.population.sample.units;
+        if units.grouping.is_none() {
+            return self.draw_rows(sampler, count, random);
+        }
+        sampler.draw(count, random, &mut self.drawn);
+        units.list_rows(&self.drawn, self.block.select(Some(count)));
+    }
+
+    fn draw_rows(&mut self, sampler: &RowSampler, count: usize, random: &mut Random) {
+        sampler.draw(count, random, self.block.select(None));
     }
 
     fn divergence(&mut self, _: &Newton, error: &[f64], less_quadratic: bool) -> f64 {

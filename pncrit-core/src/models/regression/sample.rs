@@ -60,6 +60,9 @@ impl<'a> Prepared<'a> {
         }
         let designs = data.designs(model)?;
         designs.iter().try_for_each(|design| design.check_shape(response.len()))?;
+        if let Some(clusters) = units.clusters() {
+            designs.iter().try_for_each(|design| design.check_factors(clusters))?;
+        }
         check_parameters(
             designs.iter().map(|design| design.width()).sum(),
             super::MAX_FIRST_ORDER_PARAMETERS,
@@ -171,7 +174,7 @@ impl<'a> Prepared<'a> {
 
     /// A pass over the block's choice of rows that does about one Gram matrix's work.
     pub fn pass(&self, block: &Block) -> Pass {
-        match block.selection.0.len() {
+        match block.selection.rows.len() {
             0 => Pass { rows: self.response.len(), work: 50 + self.entries().pow(2) / 2 },
             rows => Pass { rows, work: 0 },
         }
@@ -241,14 +244,18 @@ fn of_each_row(
     values
 }
 
-/// The rows of a resample, which count once each. If there are none, the rows are the data's own.
+/// The rows of a resample. If there are none, the rows are the data's own.
 #[derive(Clone, Default)]
-pub(super) struct Selection(Vec<u32>);
+pub(super) struct Selection {
+    rows: Vec<u32>,
+    /// The number of units, if the rows count as they do within their units. Otherwise they count once each.
+    units: Option<usize>,
+}
 
 impl Selection {
     /// The rows of the data at some positions.
     pub fn rows(&self, range: Range<usize>) -> impl Iterator<Item = usize> {
-        range.map(|index| self.0.get(index).map_or(index, |&row| row as usize))
+        range.map(|index| self.rows.get(index).map_or(index, |&row| row as usize))
     }
 }
 
@@ -259,6 +266,9 @@ pub(super) struct Block {
     offset: Lane,
     /// Each row's share of the sample: its weight over the sum of all weights.
     pub share: Lane,
+    /// The factor by which a row's unit multiplies its log-likelihood. It is 0 in a cluster, whose score is
+    /// summed elsewhere.
+    pub scale: Lane,
     /// 1 for a row with any weight, and otherwise 0.
     pub presence: Lane,
     /// How much a row counts in the loss, beside its share: its trials over their mean, or its presence.
@@ -307,6 +317,7 @@ impl Block {
             loss_weight: [0.0; BLOCK],
             offset: [0.0; BLOCK],
             share: [0.0; BLOCK],
+            scale: [f64::from(sample.units.clusters().is_none()); BLOCK],
             presence: [0.0; BLOCK],
             features: sample.bases.iter().map(|basis| Features::new(&basis.matrix)).collect(),
             predictors: Lanes::new(k),
@@ -317,10 +328,10 @@ impl Block {
         })
     }
 
-    /// The list of rows to use from now on.
-    pub fn select(&mut self) -> &mut Vec<u32> {
-        self.range = 0..0;
-        &mut self.selection.0
+    /// The list of rows to use from now on, which make up so many `units` or else count once each.
+    pub fn select(&mut self, units: Option<usize>) -> &mut Vec<u32> {
+        (self.range, self.selection.units) = (0..0, units);
+        &mut self.selection.rows
     }
 
     /// Reads the rows, unless they are the ones held already, and forms their predictors.
@@ -339,9 +350,11 @@ impl Block {
     }
 
     fn read(&mut self, sample: &Prepared<'_>, range: Range<usize>) {
-        let (rows, weights, size) = match self.selection.0.len() {
-            0 => (Picked::Run(range.clone()), sample.weights, sample.size),
-            size => (Picked::Listed(&self.selection.0[range.clone()]), None, size as f64),
+        let scales = sample.units.grouping.map(|grouping| grouping.scales());
+        let (rows, weights, size) = match (&self.selection.rows[..], self.selection.units) {
+            ([], _) => (Picked::Run(range.clone()), sample.weights, sample.size),
+            (listed, None) => (Picked::Listed(&listed[range.clone()]), None, listed.len() as f64),
+            (listed, Some(units)) => (Picked::Listed(&listed[range.clone()]), scales, units as f64),
         };
         (self.range, self.count) = (range, rows.padded());
         for (column, lane) in
@@ -350,6 +363,7 @@ impl Block {
             rows.gather(column, lane, |value| value);
         }
         rows.gather_if_given(sample.offset, &mut self.offset);
+        rows.gather_if_given(scales.filter(|_| sample.units.clusters().is_none()), &mut self.scale);
         self.share.fill(0.0);
         self.share[..rows.len()].fill(size.recip());
         rows.multiply(weights, &mut self.share);

@@ -10,9 +10,9 @@ use super::first_order::FittedRegression;
 use super::sample::Block;
 use crate::fit::sandwich::Sandwich;
 use crate::formulas::Frame;
-use crate::formulas::theorem1::terms::{self, canonical, regression, sparse};
+use crate::formulas::theorem1::terms::{self, canonical, clustered, regression, sparse};
 use crate::numerics::passes::{BLOCK, Lane, Pass};
-use crate::tensor::{Lines, Symmetry, Tensor, TensorError, Workspace};
+use crate::tensor::{Lines, Rows, Symmetry, Tensor, TensorError, Workspace};
 
 /// The tensors that Theorem 1's bindings declare for each row. Each binding takes those that it needs.
 struct RowTensors<'a> {
@@ -48,7 +48,8 @@ impl FittedRegression<'_> {
     ) -> Result<f64, TensorError> {
         let (sample, p, q) = (&self.sample, self.theta.len(), self.sample.bases.len());
         let frame = Frame::new(&sandwich.observed, &sandwich.scores)?;
-        let cubic = (self.is_sparse() || self.shares_products())
+        let clusters = sample.units.clusters();
+        let cubic = (clusters.is_none() && (self.is_sparse() || self.shares_products()))
             .then(|| self.cubic(&mut block, &frame))
             .transpose()?;
 
@@ -61,7 +62,7 @@ impl FittedRegression<'_> {
             spare().push(block);
         };
         let (count, variances) = (sample.response.len(), frame.variances());
-        if cubic.is_none() && q == 1 && sample.model.traits().is_canonical {
+        if cubic.is_none() && clusters.is_none() && q == 1 && sample.model.traits().is_canonical {
             let source =
                 canonical::data::Sizes { p }.generated(count, |rows, out| fill(rows, row_tensors!(out)));
             let [third, fourth] = self.expectations.direction.multiples();
@@ -72,6 +73,20 @@ impl FittedRegression<'_> {
         let (information, m) = (&frame.express(&sandwich.expected)?, p - sample.starts[1]);
         let first = &Tensor::from_fn(&[q], Symmetry::NONE, |index| f64::from(index[0] == 0))?;
         let other_axes = &Tensor::from_packed(&[m, p], Symmetry::NONE, &axes.as_slice()[(p - m) * p..])?;
+        if let Some(clusters) = clusters {
+            let (count, sizes) = (clusters.order.len(), clustered::data::Sizes { p, q, m });
+            let source = sizes.generated(count, |rows, out| fill(rows, row_tensors!(out, rest, t3, t4)));
+            let inputs = clustered::Inputs {
+                G: variances,
+                Gs: information,
+                first,
+                W: other_axes,
+                scale: sample.size / count as f64,
+                data: &source.rows(),
+                units: &Rows::groups(&clusters.ends),
+            };
+            return Ok(terms::clustered(workspace, inputs)?.c2);
+        }
         let Some(Cubic { l3, l21, l111, t3 }) = &cubic else {
             let sizes = regression::data::Sizes { p, q, m };
             let source = sizes.generated(count, |rows, out| fill(rows, row_tensors!(out, rest, t3, t4)));
@@ -100,7 +115,7 @@ impl FittedRegression<'_> {
         Ok(terms::sparse(workspace, inputs)?.c2)
     }
 
-    /// Writes the tensors of some rows. `axes` has a row for each parameter.
+    /// Writes the tensors of some rows, counted in the order of any clusters. `axes` has a row for each parameter.
     fn fill(&self, block: &mut Block, axes: &[f64], all_rows: Range<usize>, mut out: RowTensors<'_>) {
         let (sample, p) = (&self.sample, self.theta.len());
         for rows in Pass::blocks(all_rows.clone()) {
@@ -111,8 +126,28 @@ impl FittedRegression<'_> {
                 }
             };
             let write = |tensor: &mut Lines<'_>, lanes: &[Lane]| write_from(tensor, 0, lanes);
-            self.load(block, rows);
-            write(&mut out.frequency, &[block.share.map(|share| share * sample.response.len() as f64)]);
+            let count = match sample.units.clusters() {
+                Some(clusters) => {
+                    block
+                        .select(Some(clusters.ends.len()))
+                        .splice(.., clusters.order[rows.clone()].iter().copied());
+                    self.load(block, 0..rows.len());
+                    clusters.order.len()
+                }
+                None => {
+                    self.load(block, rows.clone());
+                    sample.response.len()
+                }
+            };
+            let is_weighted = sample.units.grouping.is_some() && sample.units.clusters().is_none();
+            let mut frequency = block.share;
+            if is_weighted {
+                frequency
+                    .iter_mut()
+                    .zip(rows)
+                    .for_each(|(share, row)| *share = sample.units.probability(row));
+            }
+            write(&mut out.frequency, &[frequency.map(|share| share * count as f64)]);
             block.features[0].transform(axes, p, &mut block.scratch.products, block.spare.resize(p));
             write(&mut out.z, &block.spare);
             for (order, tensor) in (1..).zip(&mut out.derivatives) {
@@ -133,6 +168,21 @@ impl FittedRegression<'_> {
             }
             for (tensor, part) in [(&mut out.t3, Part::Third), (&mut out.t4, Part::Fourth)] {
                 tensor.iter_mut().for_each(|tensor| write(tensor, block.expected.part(part)));
+            }
+            if is_weighted {
+                // A weighted row is a unit whose log-likelihood is a multiple of the row's.
+                for line in out
+                    .derivatives
+                    .iter_mut()
+                    .chain(&mut out.t3)
+                    .chain(&mut out.t4)
+                    .flat_map(|tensor| tensor.lines())
+                {
+                    line[within.clone()]
+                        .iter_mut()
+                        .zip(&block.scale)
+                        .for_each(|(value, scale)| *value *= scale);
+                }
             }
         }
     }

@@ -18,9 +18,10 @@ impl Regression<'_> {
     /// The model with only an intercept in each predictor, and the offset.
     pub(super) fn null_model(&self, whole: &Prepared<'_>) -> Option<NullModel> {
         let (model, units) = (whole.model, whole.units);
-        // Without an offset, rows with the same response are alike, and a few of them stand for all.
-        let counts =
-            (self.offset.is_none() && self.further_columns.is_empty()).then(|| self.tally(units)).flatten();
+        // Without an offset, plain rows with the same response are alike, and a few of them stand for all.
+        let counts = (self.offset.is_none() && units.grouping.is_none() && self.further_columns.is_empty())
+            .then(|| self.tally(units))
+            .flatten();
         let values = Vec::from_fn(counts.as_ref().map_or(0, Vec::len), |value| value as f64);
         let (response, units) = match &counts {
             Some(counts) => (&values[..], Sample { rows: values.len(), weights: Some(counts), ..units }),
@@ -54,7 +55,9 @@ impl Regression<'_> {
             [events] if !whole.model.traits().has_trials => events,
             _ => return None,
         };
-        let of_row = |row: usize| Support::BINARY.contains(column[row]).then(|| whole.units.weight(row) * column[row]);
+        let of_row = |row: usize| {
+            Support::BINARY.contains(column[row]).then(|| whole.units.count(row) as f64 * column[row])
+        };
         whole.units.present().map(of_row).sum::<Option<f64>>().map(|total| total.round() as u64)
     }
 

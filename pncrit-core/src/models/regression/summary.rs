@@ -121,7 +121,7 @@ impl FittedRegression<'_> {
         let groups = self.sample.designs.iter().flat_map(|design| &design.groups);
         let thin = groups.filter(|group| {
             (MANY_LEVELS..).contains(&(group.width() + 1))
-                && self.sample.size <= (FEW_ROWS * (group.width() + 1)) as f64
+                && self.sample.size * self.sample.units.unit_size() <= (FEW_ROWS * (group.width() + 1)) as f64
         });
         let terms: Vec<String> = thin.map(|group| group.term.to_string()).collect();
         (!terms.is_empty()).then(|| {

@@ -1,6 +1,7 @@
 //! The multinomial, by its closed forms.
 
 mod refit;
+mod rows;
 
 use nalgebra::{DMatrix, DVector};
 
@@ -38,8 +39,8 @@ pub(crate) fn direction(asked: Option<Divergence>) -> Divergence {
     asked.unwrap_or(Divergence::Reverse)
 }
 
-/// The multinomial, whose data are the counts of its cells. It takes time linear in their number. Empty cells are
-/// left out of p and named in a warning.
+/// The multinomial, whose data are the counts of its cells as `f64`, or the cell of each row as `u32`. Counts
+/// take time linear in their number. Empty cells are left out of p and named in a warning.
 #[derive(Clone, Copy, Default)]
 pub struct Multinomial<'a> {
     /// A cell's name from its index. Unless set, the cells are numbered.
@@ -96,6 +97,7 @@ pub(crate) fn estimate(
             influence: Influence::from_moments(0.0, square, cube),
             ..Contributions::default()
         },
+        rows: Some(sample.n),
         log_likelihood: Some(size * mean_log),
         parameters,
         warnings,

@@ -2,8 +2,6 @@
 
 use std::borrow::Borrow;
 
-use nalgebra::RowDVector;
-
 use super::nearby::Nearby;
 use super::problem::Problem;
 use super::reference::{check_point, check_reference, log_reference};
@@ -46,10 +44,11 @@ impl<'a> Sampling<'a> {
         self.check()?;
         let (margins, coordinate_names) = (model.reference(), model.coordinate_names());
         check_reference(&margins, &coordinate_names, <M::Observation as Point>::LENGTH)?;
-        for row in request.units.check(data.len())?.present() {
+        let checked = request.units.check(data.len())?;
+        for row in checked.sample().present() {
             check_point(&margins, &coordinate_names, row, data[row].borrow().coordinates())?;
         }
-        let rows = CheckedRows::check(model, None, data, request.units)?;
+        let rows = CheckedRows::check(model, None, data, checked.sample())?;
         let names = model.statistic_names();
         let evaluate = |block, columns: &mut [f64], stride| rows.evaluate(model, block, columns, stride);
         let observed = &Observed::new(&rows, &evaluate, &|| names.clone())?;
@@ -111,9 +110,8 @@ impl<'a> Sampling<'a> {
         // The maximum lies above the likelihood at an estimate with Monte Carlo error, by a scaled chi-square.
         let loss = 0.5 * solution.noise.powi(2);
         let log_likelihood = size * (loss - solution.log_partition) + sample.total(&log_references);
-        let contributions = observed.with_view(|mut data| {
-            data.shift = RowDVector::from_row_slice(&observed.mean) - &data.origin;
-            data.rotate(&expanded.axes);
+        let contributions = observed.with_view(|data| {
+            let data = expanded.in_frame(data, &observed.mean);
             expanded.contributions(&mut Workspace::new(), (&data, sample), &fitted.theta, log_references)
         })?;
         let delta = DeltaMethod::in_frame(expanded.axes.clone(), &expanded.frame);
@@ -126,11 +124,13 @@ impl<'a> Sampling<'a> {
             warnings,
             fingerprint,
             contributions,
+            has_unvarying_score: expanded.has_unvarying_score(sample),
             risk_mc_se: expanded.risk_mc_se,
             log_likelihood: Some(log_likelihood),
             log_likelihood_mc_se: size * solution.log_partition_se.hypot(loss * (2.0 / p as f64).sqrt()),
             parameters: delta.parameters(named, sample.n),
             fitted: &FittedFamily {
+                sample,
                 centred: &|| observed.centred(),
                 expanded: &expanded,
                 delta,

@@ -24,6 +24,7 @@ pub(super) fn exact(
         Expanded::from_points(
             workspace,
             &framed,
+            problem.observed.units.as_ref(),
             Expansion::new(terms.c1, terms.c2(divergence), divergence),
             0.0,
         )
@@ -42,7 +43,13 @@ pub(super) fn sampled(
             (-&draws.origin, DrawsOptions { divergence, batches, ..DrawsOptions::default() });
         let (found, framed) = expand_views(workspace, data, draws, &target, &options)?;
         let (expansion, n) = (Expansion::new(found.c1, found.c2, divergence), problem.observed.sample.n);
-        Expanded::from_points(workspace, &framed, expansion, found.risk_se(n as f64))
+        Expanded::from_points(
+            workspace,
+            &framed,
+            problem.observed.units.as_ref(),
+            expansion,
+            found.risk_se(n as f64),
+        )
     })
 }
 
@@ -53,7 +60,7 @@ fn with_views<T>(
     work: impl FnOnce(&mut Workspace, View<'_>, View<'_>) -> Result<T, Error>,
 ) -> Result<T, Error> {
     weighted.with_sample(|points| {
-        problem.observed.with_view(|mut data| {
+        problem.observed.with_unit_view(|mut data| {
             data.rotate(&problem.whitening.transpose());
             work(&mut Workspace::new(), data, points.view("draws")?)
         })
