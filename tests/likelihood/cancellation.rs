@@ -5,12 +5,12 @@ use std::assert_matches;
 use approx::assert_relative_eq;
 use pncrit::calculus::ln_bessel_i0;
 use pncrit::family::{Family, Population, assess_with};
-use pncrit::likelihood::{Observations, Support};
+use pncrit::likelihood::{Observations, Regression, Support};
 use pncrit::simulation::{Study, Truth};
 use pncrit::tensor::{Symmetry, Tensor};
 use pncrit::{Divergence, Error, Options, Report, pn_model};
 
-use crate::support::uniforms;
+use crate::support::{DIRECTIONS, design, towards, uniforms};
 
 /// (eᵗ − 1)/t, as written or by its series.
 #[pn_model]
@@ -251,4 +251,75 @@ fn counts_and_measurements_in_narrow_types() {
     let report = Observations::new(&[98.0, 99.0, 101.0, 102.0]).assess(&Single, &options).unwrap();
     assert_relative_eq!(report.c1, 1.25, max_relative = 1e-8);
     assert_relative_eq!(report.c2, 0.0, epsilon = 1e-7);
+}
+
+#[test]
+fn regressions_with_a_pole_in_some_rows() {
+    macro_rules! model {
+        ($name:ident { $($shortcut:tt)* }) => {
+            struct $name(bool);
+            #[pn_model]
+            impl $name {
+                fn log_likelihood(&self, y: f64, t: f64) -> f64 {
+                    y * t - growth(self.0, t).ln()
+                }
+                fn support() -> Support {
+                    Support::UNIT
+                }
+                $($shortcut)*
+            }
+        };
+    }
+    model!(Integrated {});
+    model!(Canonical { const CANONICAL: bool = true; });
+    model!(Closed {
+        fn divergence(from: f64, to: f64) -> f64 {
+            let mean = 1.0 / (1.0 - (-from).exp()) - 1.0 / from;
+            (from - to) * mean + (growth(false, to) / growth(false, from)).ln()
+        }
+    });
+    let (y, x) = tilted_rows();
+    let design = design(y.len(), &[&x]);
+    let regression = Regression::new(&y, &design);
+    for options in DIRECTIONS.map(towards) {
+        let expected = regression.assess(&Canonical(true), &options).unwrap();
+        assert_alike(&regression.assess(&Integrated(false), &options).unwrap(), &expected);
+        assert_alike(&regression.assess(&Canonical(false), &options).unwrap(), &expected);
+        assert_alike(&regression.assess(&Closed(false), &options).unwrap(), &expected);
+    }
+    let study = Study::new(&[60]).replicates(0..50).seed(1);
+    let expected =
+        study.resample(&Canonical(true), &regression).unwrap().summary().rows[0].simulated.unwrap();
+    for found in [study.resample(&Canonical(false), &regression), study.resample(&Closed(false), &regression)]
+    {
+        assert_relative_eq!(
+            found.unwrap().summary().rows[0].simulated.unwrap(),
+            expected,
+            max_relative = 1e-6
+        );
+    }
+}
+
+#[test]
+fn a_regression_at_a_pole_with_one_side_is_refused() {
+    /// A normal response whose mean is sinh(√t)/√t = 1 + t/6 + ….
+    struct Root;
+    #[pn_model]
+    impl Root {
+        fn log_likelihood(y: f64, t: f64) -> f64 {
+            -0.5 * (y - t.sqrt().sinh() / t.sqrt()).powi(2) - 0.5 * std::f64::consts::TAU.ln()
+        }
+        fn support() -> Support {
+            Support::REAL
+        }
+        fn link(_y: f64) -> f64 {
+            1.0
+        }
+    }
+    let at = |t: f64| {
+        Regression::new(&[0.0, 1.0, 2.0].map(|y| y + t / 6.0), &design(3, &[]))
+            .assess(&Root, &Options::TWO_TERMS)
+    };
+    assert!(at(3.0).is_ok());
+    assert_matches!(at(1e-4), Err(Error::LostDigits { function: "log_likelihood", .. }));
 }

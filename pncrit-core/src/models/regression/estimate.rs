@@ -6,7 +6,7 @@ use nalgebra::DMatrix;
 
 use super::expectation::Expectations;
 use super::first_order::FittedRegression;
-use super::fit::{NoEstimate, fit};
+use super::fit::{NoEstimate, check_digits, fit};
 use super::model::RowModel;
 use super::resample::Resampling;
 use super::sample::{Block, Prepared};
@@ -38,13 +38,17 @@ impl Regression<'_> {
             model.is_checked().inspect(|flag| flag.store(true, Ordering::Relaxed));
         }
         let null_model = request.has_null_model.then(|| self.null_model(&sample)).flatten();
-        let expectations = Expectations::new(&sample, &mut block, &theta, divergence)?;
+        let expectations = Expectations::new(&sample, &mut block, &theta, divergence);
+        // Noise in the derivatives keeps an integral from settling, and is then the cause to name.
+        let expectations =
+            expectations.or_else(|error| check_digits(&sample, &theta, true).and(Err(error.into())))?;
         let fitted = &FittedRegression { sample, theta, expectations };
         let sandwich = fitted.sandwich(&mut block, !model.traits().is_canonical)?;
         let contributions = fitted.contributions(&mut block, &sandwich);
         let log_likelihood = Some(units.total(&contributions.log_likelihoods));
         let warnings = fitted.warnings(&mut block, &sandwich, &contributions);
         let c2 = request.has_second_order.then(|| fitted.c2(block, &sandwich)).transpose()?;
+        check_digits(&fitted.sample, &fitted.theta, true)?;
         let (estimates, delta) = fitted.parameters(&sandwich);
         let expansion = Expansion { c1: sandwich.c1, c2, divergence };
         // With trials or censored times, a row holds more or less information than the loss is about.

@@ -5,6 +5,7 @@ use super::boundary::{self, Reached};
 use super::sample::{Block, Prepared, rows_times};
 use super::separation::{self, Culprits};
 use crate::Error;
+use crate::calculus::{Audit, Need};
 use crate::models::LikelihoodError;
 use crate::numerics::newton::{Newton, Objective, Stall, Taylor, TaylorMut};
 
@@ -94,9 +95,26 @@ pub(super) fn fit(sample: &mut Prepared<'_>, start: Vec<f64>) -> Result<(Vec<f64
         }
         return match outcome {
             Ok(()) => Ok((newton.theta, block)),
-            Err(stall) => Err(NoEstimate::Other(explain(sample, &mut block, &newton, stall))),
+            Err(stall) => {
+                let lost = check_digits(sample, &newton.theta, false).err();
+                Err(NoEstimate::Other(lost.unwrap_or_else(|| explain(sample, &mut block, &newton, stall))))
+            }
         };
     }
+}
+
+/// Fails if rounding has spoilt the derivatives at the fit's last point. It is free unless some row was inexact.
+pub(super) fn check_digits(sample: &Prepared<'_>, theta: &[f64], has_converged: bool) -> Result<(), Error> {
+    if !sample.model.has_been_inexact() {
+        return Ok(());
+    }
+    let mut audit = Audit::new(Need::log_density(4), has_converged);
+    sample.for_each_block(&mut Block::new(sample), theta, &mut |block| {
+        sample.model.audit(rows_times!(block.share), &mut audit)
+    });
+    audit.lost().map_or(Ok(()), |a| {
+        Err(Error::LostDigits { function: "log_likelihood", parameter: sample.model.name_of(a) })
+    })
 }
 
 /// Orthogonalises the first design under the rows' weights in the information, if it keeps its rank.

@@ -1,12 +1,14 @@
 //! A `#[pn_model]` likelihood as loops over rows, differentiated by jets.
 
-use std::sync::atomic::AtomicBool;
+use std::array::from_fn;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::derivatives::{Derivatives, Part, position, tuples};
+use super::mending::{Doubts, RowFunction, differentiate_exactly, doubtful};
 use super::model::{Erased, RowLanes, RowModel, Traits};
-use crate::calculus::{Algebra, Jet, MovingJet, Number, derivatives_below};
+use crate::calculus::{Algebra, Audit, Jet, MovingJet, Need, Number, Tape, Variable, derivatives_below};
 use crate::formulas::Divergence;
-use crate::numerics::passes::{Lane, across, for_rows, leading};
+use crate::numerics::passes::{BLOCK, Lane, across, for_rows, leading};
 use crate::numerics::support::Support;
 
 /// The items of a `#[pn_model]` block whose `log_likelihood` takes `R` columns and `K` predictors.
@@ -60,7 +62,7 @@ impl<'m> Erased<'m> {
             })),
             _ => Vec::new(),
         };
-        Self(Box::new(Jets { model, selections }))
+        Self(Box::new(Jets { model, selections, has_been_inexact: AtomicBool::new(false) }))
     }
 }
 
@@ -102,22 +104,57 @@ struct Jets<'m, M, const R: usize, const K: usize> {
     model: &'m M,
     /// For a model that selects its predictors, each outcome's.
     selections: Vec<Selection>,
+    has_been_inexact: AtomicBool,
 }
 
 impl<M: RowFunctions<R, K>, const R: usize, const K: usize> Jets<'_, M, R, K> {
-    fn derivatives<const ORDER: usize>(&self, rows: RowLanes<'_>, out: &mut [Lane]) {
+    /// One row's log-likelihood, as a tape records it.
+    fn taped(&self, rows: RowLanes<'_>, row: usize, at: &[Number<Variable>]) -> Number<Variable> {
+        let y = across(leading(rows.response), row);
+        self.model.log_likelihood(y, self.model.reads(y).map(|read| read.map_or(0.0.into(), |a| at[a])))
+    }
+
+    fn taped_divergence(&self, from: &[Number<Variable>], to: &[Number<Variable>]) -> Number<Variable> {
+        self.model.divergence(from_fn(|a| from[a]), from_fn(|a| to[a]))
+    }
+
+    /// The divergences to a fixed copy of the point and from it, which between them have every pole.
+    fn both_divergences(&self, at: &[Number<Variable>]) -> Number<Variable> {
+        let fixed: [Number<Variable>; K] = from_fn(|a| at[a].value().into());
+        self.taped_divergence(at, &fixed) + self.taped_divergence(&fixed, at)
+    }
+
+    fn exactly(
+        &self,
+        (rows, order): (RowLanes<'_>, usize),
+        function: RowFunction<'_>,
+        differentiate: &dyn Fn(RowLanes<'_>, &mut [Lane], &mut Doubts),
+        out: &mut [Lane],
+    ) {
+        if !differentiate_exactly(rows, Need::log_density(order), function, differentiate, out) {
+            self.has_been_inexact.store(true, Ordering::Relaxed);
+        }
+    }
+
+    fn derivatives<const ORDER: usize>(&self, rows: RowLanes<'_>, out: &mut [Lane], doubts: &mut Doubts) {
         if const { M::TRAITS.selects } {
-            return self.selected_derivatives::<ORDER>(rows, out);
+            return self.selected_derivatives::<ORDER>(rows, out, doubts);
         }
         for_rows!(row in rows.count, model = self.model, y = leading(rows.response), at = leading(rows.predictors),
             out = &mut out[..const { derivatives_below(ORDER + 1, K) }] => {
             let jet = model.log_likelihood(across(y, row), Jet::<K, ORDER>::variables(across(at, row)));
             let factor = rows.factor[row];
+            doubts[row] = jet.0.is_doubtful(Need::log_density(ORDER));
             jet.0.for_each(#[inline(always)] |entry, value| out[entry][row] = scale(factor, value));
         });
     }
 
-    fn selected_derivatives<const ORDER: usize>(&self, rows: RowLanes<'_>, out: &mut [Lane]) {
+    fn selected_derivatives<const ORDER: usize>(
+        &self,
+        rows: RowLanes<'_>,
+        out: &mut [Lane],
+        doubts: &mut Doubts,
+    ) {
         out.iter_mut().for_each(|lane| lane[..rows.count].fill(0.0));
         for row in (0..rows.count).filter(|&row| rows.factor[row] != 0.0) {
             let y = across(leading(rows.response), row);
@@ -131,7 +168,9 @@ impl<M: RowFunctions<R, K>, const R: usize, const K: usize> Jets<'_, M, R, K> {
                 continue;
             };
             let at = std::array::from_fn(|index| reads[index].map_or(0.0, |a| rows.predictors[a][row]));
-            self.model.log_likelihood(y, Jet::<K, ORDER>::variables(at)).0.for_each(|entry, value| {
+            let Number(jet) = self.model.log_likelihood(y, Jet::<K, ORDER>::variables(at));
+            doubts[row] = jet.is_doubtful(Need::log_density(ORDER));
+            jet.for_each(|entry, value| {
                 if let Some(target) = targets[entry] {
                     out[target][row] = rows.factor[row] * value;
                 }
@@ -163,50 +202,96 @@ impl<M: RowFunctions<R, K>, const R: usize, const K: usize> RowModel for Jets<'_
     }
 
     fn differentiate(&self, order: usize, rows: RowLanes<'_>, out: &mut Derivatives) {
-        match order {
-            0 => self.derivatives::<0>(rows, out.up_to(0)),
-            1 | 2 => self.derivatives::<2>(rows, out.up_to(2)),
-            _ => self.derivatives::<4>(rows, out.up_to(4)),
+        let order = order.next_multiple_of(2);
+        let differentiate = |rows: RowLanes<'_>, out: &mut [Lane], doubts: &mut Doubts| match order {
+            0 => self.derivatives::<0>(rows, out, doubts),
+            2 => self.derivatives::<2>(rows, out, doubts),
+            _ => self.derivatives::<4>(rows, out, doubts),
+        };
+        self.exactly((rows, order), &|row, at| self.taped(rows, row, at), &differentiate, out.up_to(order));
+    }
+
+    fn has_been_inexact(&self) -> bool {
+        self.has_been_inexact.load(Ordering::Relaxed)
+    }
+
+    fn audit(&self, rows: RowLanes<'_>, audit: &mut Audit) {
+        for row in (0..rows.count).filter(|&row| rows.factor[row] != 0.0) {
+            let point = Vec::from_iter(rows.predictors.iter().map(|lane| lane[row]));
+            audit.add(&point, rows.factor[row], &|at| self.taped(rows, row, at));
+            if const { M::TRAITS.has_divergence } {
+                audit.add(&point, rows.factor[row], &|at| self.both_divergences(at));
+            }
         }
     }
 
     fn divergence(&self, rows: RowLanes<'_>, to: &[Lane], out: &mut Lane) {
+        let mut doubts = [false; BLOCK];
         if const { M::TRAITS.has_divergence } {
-            for_rows!(row in rows.count, model = self.model, from = leading::<K>(rows.predictors), to = leading::<K>(to) => {
+            for_rows!(row in rows.count, model = self.model, from = leading::<K>(rows.predictors), to = leading::<K>(to),
+                out = &mut *out, doubts = &mut doubts => {
                 let (from, to) = (Jet::<K, 0>::constants(across(from, row)), Jet::constants(across(to, row)));
-                out[row] = scale(rows.factor[row], model.divergence(from, to).value());
+                let Number(divergence) = model.divergence(from, to);
+                out[row] = scale(rows.factor[row], divergence.value());
+                doubts[row] = divergence.is_doubtful(Need::log_density(0));
             });
+            for row in doubtful(rows, &doubts) {
+                let ends = Vec::from_iter(rows.predictors[..K].iter().chain(&to[..K]).map(|lane| lane[row]));
+                let divergence = |ends: &[_]| self.taped_divergence(&ends[..K], &ends[K..]);
+                out[row] = rows.factor[row] * Tape::default().record_log_density(&ends, 0, &divergence);
+            }
         } else if const { M::TRAITS.is_canonical } {
             // The divergence is then how far the tangent lies above the log-likelihood, whatever the response.
-            for_rows!(row in rows.count, model = self.model, y = leading(rows.response),
-                from = leading::<K>(rows.predictors), to = leading::<K>(to) => {
+            for_rows!(row in rows.count, model = self.model, y = leading(rows.response), from = leading::<K>(rows.predictors),
+                to = leading::<K>(to), out = &mut *out, doubts = &mut doubts => {
                 let (y, from, to) = (across(y, row), across(from, row), across(to, row));
-                let mut above = -model.log_likelihood(y, Jet::<K, 0>::constants(to)).value();
-                model.log_likelihood(y, Jet::<K, 1>::variables(from)).0.for_each(
+                let Number(there) = model.log_likelihood(y, Jet::<K, 0>::constants(to));
+                let Number(here) = model.log_likelihood(y, Jet::<K, 1>::variables(from));
+                let mut above = -there.value();
+                here.for_each(
                     #[inline(always)]
                     |entry, value| above += if entry == 0 { value } else { value * (to[entry - 1] - from[entry - 1]) },
                 );
                 out[row] = scale(rows.factor[row], above);
+                doubts[row] = there.is_doubtful(Need::log_density(0)) | here.is_doubtful(Need::log_density(1));
             });
+            for row in doubtful(rows, &doubts) {
+                let [from, to]: [[f64; K]; 2] =
+                    [rows.predictors, to].map(|lanes| across(leading(lanes), row));
+                let (mut tape, function) = (Tape::default(), |at: &[_]| self.taped(rows, row, at));
+                let above = -tape.record_log_density(&to, 0, &function)
+                    + tape.record_log_density(&from, 1, &function);
+                let rise: f64 = (0..K).map(|a| tape.gradient()[a] * (to[a] - from[a])).sum();
+                out[row] = rows.factor[row] * (above + rise);
+            }
         }
     }
 
     fn information(&self, rows: RowLanes<'_>, out: &mut [Lane]) {
         if const { M::TRAITS.has_divergence } {
-            for_rows!(row in rows.count, model = self.model, at = leading::<K>(rows.predictors),
-                out = &mut out[..const { Part::Slopes.lanes(K).end }] => {
-                let (point, pairs, factor) = (across(at, row), K * (K + 1) / 2, rows.factor[row]);
-                let (from, to) = (MovingJet::moving(Jet::constants(point)), MovingJet::moving(Jet::variables(point)));
-                let divergence = model.divergence(from, to).0;
-                for part in 0..K + 1 {
-                    let jet = if part == 0 { divergence.jet } else { divergence.slopes[part - 1] };
-                    jet.for_each(#[inline(always)] |entry, value| {
-                        if let Some(pair) = entry.checked_sub(const { derivatives_below(2, K) }) {
-                            out[part * pairs + pair][row] = scale(factor, value);
-                        }
-                    });
-                }
-            });
+            let differentiate = |rows: RowLanes<'_>, out: &mut [Lane], doubts: &mut Doubts| {
+                for_rows!(row in rows.count, model = self.model, at = leading::<K>(rows.predictors),
+                    out = &mut out[..const { Part::Slopes.lanes(K).end }] => {
+                    let (point, pairs, factor) = (across(at, row), K * (K + 1) / 2, rows.factor[row]);
+                    let (from, to) = (MovingJet::moving(Jet::constants(point)), MovingJet::moving(Jet::variables(point)));
+                    let divergence = model.divergence(from, to).0;
+                    doubts[row] = divergence.jet.is_doubtful(Need::log_density(3));
+                    for part in 0..K + 1 {
+                        let jet = if part == 0 { divergence.jet } else { divergence.slopes[part - 1] };
+                        jet.for_each(#[inline(always)] |entry, value| {
+                            if let Some(pair) = entry.checked_sub(const { derivatives_below(2, K) }) {
+                                out[part * pairs + pair][row] = scale(factor, value);
+                            }
+                        });
+                    }
+                });
+            };
+            self.exactly(
+                (rows, 3),
+                &|_, at| self.both_divergences(at),
+                &differentiate,
+                &mut out[..Part::Slopes.lanes(K).end],
+            );
         }
     }
 
@@ -214,16 +299,22 @@ impl<M: RowFunctions<R, K>, const R: usize, const K: usize> RowModel for Jets<'_
         if const { M::TRAITS.has_divergence } {
             // One loop serves both directions: it is told which end of the divergence moves.
             let is_forward = f64::from(direction == Divergence::Forward);
-            for_rows!(row in rows.count, model = self.model, at = leading::<K>(rows.predictors),
-                out = &mut out[..const { derivatives_below(5, K) - derivatives_below(3, K) }] => {
-                let (point, factor) = (across(at, row), rows.factor[row]);
-                let (from, to) = (Jet::<K, 4>::moving_at(point, 1.0 - is_forward), Jet::moving_at(point, is_forward));
-                model.divergence(from, to).0.for_each(#[inline(always)] |entry, value| {
-                    if let Some(entry) = entry.checked_sub(const { derivatives_below(3, K) }) {
-                        out[entry][row] = scale(factor, -value);
-                    }
+            let differentiate = |rows: RowLanes<'_>, out: &mut [Lane], doubts: &mut Doubts| {
+                for_rows!(row in rows.count, model = self.model, at = leading::<K>(rows.predictors),
+                    out = &mut out[..const { derivatives_below(5, K) - derivatives_below(3, K) }] => {
+                    let (point, factor) = (across(at, row), rows.factor[row]);
+                    let (from, to) = (Jet::<K, 4>::moving_at(point, 1.0 - is_forward), Jet::moving_at(point, is_forward));
+                    let Number(divergence) = model.divergence(from, to);
+                    doubts[row] = divergence.is_doubtful(Need::log_density(4));
+                    divergence.for_each(#[inline(always)] |entry, value| {
+                        if let Some(entry) = entry.checked_sub(const { derivatives_below(3, K) }) {
+                            out[entry][row] = scale(factor, -value);
+                        }
+                    });
                 });
-            });
+            };
+            let out = &mut out[..derivatives_below(5, K) - derivatives_below(3, K)];
+            self.exactly((rows, 4), &|_, at| self.both_divergences(at), &differentiate, out);
         }
     }
 

@@ -20,6 +20,7 @@ mod integrator;
 mod interpolation;
 mod jets;
 mod lanes;
+mod mending;
 mod model;
 mod products;
 mod resample;

@@ -3,6 +3,7 @@
 use std::sync::atomic::AtomicBool;
 
 use super::derivatives::Derivatives;
+use crate::calculus::Audit;
 use crate::formulas::Divergence;
 use crate::numerics::passes::Lane;
 use crate::numerics::support::Support;
@@ -130,6 +131,14 @@ pub(super) trait RowModel: Sync {
 
     /// From the closed-form divergence: T3 and T4.
     fn higher(&self, _rows: RowLanes<'_>, _direction: Divergence, _out: &mut [Lane]) {}
+
+    /// Whether any row so far has had derivatives that were inexact and could not be mended.
+    fn has_been_inexact(&self) -> bool {
+        false
+    }
+
+    /// Adds the rows to an audit, each with its factor as its weight.
+    fn audit(&self, _rows: RowLanes<'_>, _audit: &mut Audit) {}
 
     /// Adds the terms that are free of the predictors.
     fn add_log_base_measure(&self, _rows: RowLanes<'_>, _out: &mut Lane) {}

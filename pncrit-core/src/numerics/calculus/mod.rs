@@ -20,7 +20,7 @@ pub(crate) mod vectorised;
 
 #[doc(hidden)]
 pub use algebra::{Algebra, Derivatives};
-pub(crate) use digits::{Audit, Auditor, Need};
+pub(crate) use digits::{Audit, Auditor, Bridge, Need};
 pub(crate) use functions::eliminate;
 pub use functions::{ln_beta, log_det, log_sum_exp, sigmoid};
 pub(crate) use jet::{Jet, MovingJet, derivatives_below};

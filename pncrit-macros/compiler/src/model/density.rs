@@ -88,7 +88,10 @@ fn expectation(
     let (module, ..) = paths();
     let (kind, methods) =
         match (setting(block, "support")?, setting(block, "outcomes")?, block.function("sample")) {
-            (Some(support), None, None) => (quote!(over(#support)), quote!()),
+            (Some(support), None, None) => {
+                // A response that a support cannot describe is reported on its type.
+                (quote_spanned!(response=> over(#support)), quote!())
+            }
             (None, Some(outcomes), None) => {
                 (quote!(Outcomes(::core::iter::FromIterator::from_iter(#outcomes), |a, b| a == b)), quote!())
             }
@@ -100,10 +103,9 @@ fn expectation(
                 return Err(Error::new_spanned(&block.item.self_ty, message));
             }
         };
-    // A response that a support cannot describe is reported on its type.
-    let ty = quote_spanned!(response=> Self::Response);
+
     Ok(quote! {
-        fn expectation(&self) -> #module::Expectation<Self::Response> { #module::Expectation::<#ty>::#kind }
+        fn expectation(&self) -> #module::Expectation<Self::Response> { #module::Expectation::#kind }
         #methods
     })
 }
