@@ -20,10 +20,13 @@ const TIMES: [f64; ROWS] = [0.4, 2.1, 0.7, 3.5, 1.2, 2.6, 0.9, 4.0, 1.7, 3.1];
 const EVENTS: [f64; ROWS] = [1.0, 1.0, 0.0, 1.0, 1.0, 0.0, 1.0, 0.0, 1.0, 1.0];
 const LEVELS: [f64; ROWS] = [0.0, 2.0, 1.0, 3.0, 0.0, 2.0, 3.0, 1.0, 0.0, 3.0];
 
-/// A model as a textbook gives it. `probability` takes a response, the reported estimates and x.
+/// Of a response, given the reported estimates and x.
+type Probability<'a> = &'a dyn Fn([f64; 2], &[f64], f64) -> f64;
+
+/// A model as a textbook gives it.
 struct Textbook<'a> {
     columns: &'a [[f64; ROWS]],
-    probability: &'a dyn Fn([f64; 2], &[f64], f64) -> f64,
+    probability: Probability<'a>,
     /// The responses that the divergence sums over, each with its weight in a quadrature rule.
     outcomes: Vec<([f64; 2], f64)>,
     /// How much each row counts in the divergence.
@@ -31,11 +34,7 @@ struct Textbook<'a> {
 }
 
 impl<'a> Textbook<'a> {
-    fn of_counts(
-        y: &'a [f64; ROWS],
-        outcomes: u32,
-        probability: &'a dyn Fn([f64; 2], &[f64], f64) -> f64,
-    ) -> Self {
+    fn of_counts(y: &'a [f64; ROWS], outcomes: u32, probability: Probability<'a>) -> Self {
         let outcomes = (0..outcomes).map(|y| ([y.into(), 1.0 - f64::from(y)], 1.0)).collect();
         Self { columns: std::slice::from_ref(y), probability, outcomes, trials: [1.0; ROWS] }
     }
