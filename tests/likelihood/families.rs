@@ -338,7 +338,7 @@ fn separation_is_found_in_any_predictor() {
         other => panic!("{other}"),
     };
     let site =
-        |predictor: Option<&str>| (predictor.map(String::from), "site".to_string(), "c".to_string(), 20);
+        |predictor: Option<&str>| (predictor.map(String::from), "site".to_string(), "sitec".to_string(), 20);
 
     let classes = Vec::from_fn(60, |row| (row % if row < 40 { 3 } else { 2 }) as f64);
     let model = built_in::Categorical::new(["walk", "bus", "car"]);

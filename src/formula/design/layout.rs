@@ -84,6 +84,8 @@ fn check_size(
             && factor.levels.len() == rows
             && rows > 1
             && evaluator.weights.is_none()
+            // A row of trials is many observations, as a weighted one is.
+            && terms.response.as_ref().is_none_or(|response| response.function() != Some("cbind"))
         {
             let message =
                 format!("{expr} has {rows} levels in {rows} rows, like an identifier; leave it out");

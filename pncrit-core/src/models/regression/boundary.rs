@@ -1,8 +1,8 @@
 //! Fits that run off to a limit at which the model is a simpler one.
 //!
-//! Unlike a separation, some rows lose on the way there, and only their sum gains.
+//! Unlike in a separation, some rows may lose on the way there, as long as their sum gains.
 
-use super::model::{Boundary, RowLanes};
+use super::model::{Boundary, RowLanes, RowModel};
 use super::sample::{Block, Prepared, rows_times};
 use super::separation::FAR;
 use crate::models::LikelihoodError;
@@ -46,18 +46,13 @@ pub(super) fn find(
 
 /// A boundary, and how many rows lie on it unless all do.
 pub(super) struct Reached {
-    boundary: Boundary,
-    rows: Option<usize>,
+    pub boundary: Boundary,
+    pub rows: Option<usize>,
 }
 
 impl Reached {
-    pub fn into_error(self, sample: &Prepared<'_>) -> LikelihoodError {
+    pub fn into_error(self, model: &dyn RowModel) -> LikelihoodError {
         let Boundary { predictor, meaning, simpler, .. } = self.boundary;
-        LikelihoodError::Boundary {
-            predictor: sample.model.name_of(predictor),
-            meaning,
-            simpler,
-            rows: self.rows,
-        }
+        LikelihoodError::Boundary { predictor: model.name_of(predictor), meaning, simpler, rows: self.rows }
     }
 }

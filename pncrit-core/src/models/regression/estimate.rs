@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering;
 
 use nalgebra::DMatrix;
 
+use super::boundary::Reached;
 use super::expectation::Expectations;
 use super::first_order::FittedRegression;
 use super::fit::{NoEstimate, check_digits, fit};
@@ -112,7 +113,12 @@ impl Regression<'_> {
                 _ => drop(unneeded.pop()),
             }
         }
-        let Culprits { terms, levels, rows, first_row, is_complete, .. } = culprits;
+        let Culprits { terms, levels, rows, first_row, is_complete, side, .. } = culprits;
+        // Every row may gain on the way to a boundary, which then passes for a separation.
+        let boundary = model.traits().boundaries.iter().find(|it| (it.predictor, it.side) == (blamed, side));
+        if let Some(&boundary) = boundary.filter(|_| terms.is_empty() && is_complete) {
+            return Reached { boundary, rows: None }.into_error(model).into();
+        }
         if terms.is_empty() && is_complete && blamed == 0 {
             return Error::ConstantData { what: format!("`{}`", self.name) };
         }

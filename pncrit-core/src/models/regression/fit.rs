@@ -86,7 +86,7 @@ pub(super) fn fit(sample: &mut Prepared<'_>, start: Vec<f64>) -> Result<(Vec<f64
             return Err(NoEstimate::Separated(culprits));
         }
         if let Some(reached) = objective.boundary {
-            return Err(NoEstimate::Other(reached.into_error(sample).into()));
+            return Err(NoEstimate::Other(reached.into_error(sample.model).into()));
         }
         let is_ill_conditioned = outcome != Err(Stall::BadStart) && newton.smallest_pivot < REBASE_BELOW;
         if is_ill_conditioned && rebases < MAX_REBASES && rebase(sample, &mut block, &mut newton.theta) {
@@ -158,7 +158,7 @@ fn explain(sample: &Prepared<'_>, block: &mut Block, newton: &Newton, stall: Sta
     }
     let direction = newton.culprit(stall);
     if let Some(reached) = boundary::find(sample, block, &newton.theta, &direction, true) {
-        return reached.into_error(sample).into();
+        return reached.into_error(sample.model).into();
     }
     let mut parameters = Vec::new();
     for (a, basis) in sample.bases.iter().enumerate() {

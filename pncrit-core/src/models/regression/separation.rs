@@ -28,6 +28,8 @@ pub(super) struct Culprits {
     pub rows: usize,
     pub first_row: usize,
     pub is_complete: bool,
+    /// The sign of the change in the first coefficient, which with no terms is that of every row's move.
+    pub side: f64,
 }
 
 /// If the direction seems to separate the rows, the least move that is more than noise, in each
@@ -149,6 +151,10 @@ impl Culprits {
         }
         Self {
             predictor,
+            side: basis
+                .design_coefficients(&direction[sample.span(predictor)])
+                .first()
+                .map_or(0.0, |it| it.signum()),
             by_importance,
             terms,
             levels,
