@@ -5,8 +5,13 @@ use super::*;
 /// Simulated rows with a response of each kind.
 const DATA: &str = include_str!("../fixtures/responses.csv");
 
+/// Resampling would only cost time: no test here reads the risk.
+fn check(input: &str, formula: &str, family: &str) -> Value {
+    json(input, &["check", "-", formula, "--family", family, "--no-resampling"])
+}
+
 fn with(formula: &str, family: &str, options: &[&str]) -> Value {
-    json(DATA, &[&["check", "-", formula, "--family", family], options].concat())
+    json(DATA, &[&["check", "-", formula, "--family", family, "--no-resampling"], options].concat())
 }
 
 /// The figures are those of statsmodels 0.15 and, for censored responses, of R's survival 3.8.
@@ -104,11 +109,15 @@ fn each_compared_model_has_its_own_link() {
         "--model",
         "categorical: grade ~ x",
     ];
-    let comparison = json(DATA, &[&["compare", "-", "--link", "probit"], &models[..]].concat());
+    let comparison =
+        json(DATA, &[&["compare", "-", "--no-resampling", "--link", "probit"], &models[..]].concat());
     for (at, log_likelihood) in [-97.18249364, -96.39056049, -96.85953749].into_iter().enumerate() {
         assert_near(&comparison["models"][at]["log_likelihood"], log_likelihood, 1e-9);
     }
-    json(DATA, &["compare", "-", "--model", "weibull: time ~ x", "--model", "gamma: time ~ x"]);
+    json(
+        DATA,
+        &["compare", "-", "--no-resampling", "--model", "weibull: time ~ x", "--model", "gamma: time ~ x"],
+    );
     let censored = ["compare", "-", "--model", "tobit: count ~ x", "--model", "normal: count ~ x"];
     assert_fails(DATA, &censored, 1, &["different responses"]);
 }

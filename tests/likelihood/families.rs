@@ -1,6 +1,8 @@
 //! The families whose expectations are summed or integrated, against their textbook probabilities.
 
 use std::assert_matches;
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::f64::consts::{SQRT_2, TAU};
 
 use approx::assert_relative_eq;
@@ -65,9 +67,13 @@ impl<'a> Textbook<'a> {
         }
 
         check_jackknife(&Q, |q| assess(q, &Options::TWO_TERMS));
+        // Both directions need the same thousand refits.
+        let refits = RefCell::new(HashMap::new());
         for direction in DIRECTIONS {
             check_coefficients(&assess(&Q, &towards(direction)), &Q, |q| {
-                let fitted = estimates(&assess(q, &Options::TWO_TERMS));
+                let key: Vec<u64> = q.iter().map(|share| share.to_bits()).collect();
+                let refit = || estimates(&assess(q, &Options::TWO_TERMS));
+                let fitted: Vec<f64> = refits.borrow_mut().entry(key).or_insert_with(refit).clone();
                 let (from, to) =
                     if direction == Divergence::Forward { (&best, &fitted) } else { (&fitted, &best) };
                 self.divergence(from, to)
