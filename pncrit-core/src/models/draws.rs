@@ -113,7 +113,7 @@ impl Model<DMatrix<f64>> for Draws<'_> {
                 delta,
                 nearby: &|_| None,
             },
-            ..Estimate::new("exponential family, from draws".into(), sample, p, expansion)
+            ..Estimate::new("exponential family, from draws".into(), sample, p, expanded.expansion)
         })
     }
 }
