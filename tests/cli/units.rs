@@ -52,3 +52,12 @@ fn weights_must_be_of_a_stated_kind_and_not_negative() {
     assert_fails(data, &with("--weights"), 2, &["--frequency-weights", "--sampling-weights"]);
     assert_fails(data, &with("--sampling-weights"), 1, &["negative", "line 3"]);
 }
+
+#[test]
+fn a_factor_of_the_clusters_is_refused_however_wide() {
+    for clusters in [10, 500] {
+        let data = file("id,y", 3 * clusters, |at, [y, ..]| format!("p{},{y}", at / 3));
+        let arguments = ["check", "-", "y ~ id", "--family", "normal", "--cluster", "id"];
+        assert_fails(&data, &arguments, 1, &["`id` spans two clusters"]);
+    }
+}

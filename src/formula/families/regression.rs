@@ -4,12 +4,12 @@ use std::borrow::Cow;
 
 use super::{Job, Prepared, Setting, warning};
 use crate::formula::design::model_matrix;
-use crate::formula::language::{Mistake, Terms};
-use crate::formula::{Error, Factor};
+use crate::formula::language::{Expr, Mistake, Terms};
+use crate::formula::{Column, Error, Factor};
 use crate::likelihood::{
     Design, Likelihood, LikelihoodError, MAX_FIRST_ORDER_PARAMETERS, MAX_PARAMETERS, Regression,
 };
-use crate::{Estimate, Model, Request, Then, kind};
+use crate::{Estimate, Model, Request, Then, UnitsError, kind};
 
 /// The numbers that a fit holds for each row: its residual, its weight, its log-likelihood and the null model's start.
 const HELD_PER_ROW: f64 = 4.0;
@@ -83,7 +83,8 @@ impl<'a> Job<'a> {
         }
         let most = if has_second_order { MAX_PARAMETERS } else { MAX_FIRST_ORDER_PARAMETERS };
         let designs = terms.parts().map(|part| model_matrix(part, evaluator, most, formula.memory));
-        let mut designs = designs.collect::<Result<Vec<_>, _>>()?;
+        let designs = designs.collect::<Result<Vec<_>, _>>();
+        let mut designs = designs.map_err(|error| self.nested_factor().unwrap_or(error))?;
         if response.trials.is_some() {
             designs = designs.into_iter().map(Design::stacked_twice).collect();
             offset = offset.map(|offset| offset.repeat(2).into());
@@ -118,6 +119,22 @@ impl<'a> Job<'a> {
         self.admit(held, || format!("a fit of {p} parameters to {rows} rows"))?;
         let name = self.left_side()?.to_string().replace('`', "");
         Ok(Box::new(Data { job: self, likelihood, name, response, designs, others, offset }))
+    }
+
+    /// A factor that is too wide to reach the engine is often the clusters themselves, which is the cause to name.
+    fn nested_factor(self) -> Option<Error> {
+        let clusters = self.unit_columns.clusters.as_deref()?;
+        let is_nested = |expr: &&Expr| {
+            let Ok(Column::Levels(factor)) = self.evaluator.value(expr) else { return false };
+            let mut first: Vec<Option<u32>> = vec![None; factor.levels.len()];
+            factor
+                .codes
+                .iter()
+                .zip(clusters)
+                .all(|(&level, &id)| *first[level as usize].get_or_insert(id) == id)
+        };
+        let term = self.terms.used().find(is_nested)?.to_string();
+        Some(crate::Error::Units(UnitsError::NestedFactor { term }).into())
     }
 }
 
