@@ -1,0 +1,4 @@
+library(testthat)
+library(pncrit)
+
+test_check("pncrit")

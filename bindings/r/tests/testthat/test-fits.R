@@ -1,0 +1,44 @@
+tight <- glm.control(1e-14, 100)
+
+# `sandwich` takes the expected information of a glm, which is the observed one only for a canonical link.
+fits <- list(
+  lm = lm(cost ~ x * group + poly(z, 2), people),
+  logistic = glm(low ~ x + factor(times), binomial, people, control = tight),
+  poisson = glm(visits ~ 0 + group + x + offset(z), poisson, people, control = tight),
+  contrasts = lm(cost ~ group + grade, people, subset = z > 0.2, contrasts = list(group = "contr.sum"))
+)
+
+for (kind in names(fits)) {
+  fit <- fits[[kind]]
+  names <- names(coef(fit))
+  test_that(paste("a", kind, "fit has the host's estimates and sandwich's errors"), {
+    report <- quick(fit)
+    expect_equal(named(report, names)$estimate, unname(coef(fit)), tolerance = 1e-6)
+    expect_equal(report$log_likelihood, c(logLik(fit)), tolerance = 1e-9)
+    errors <- sqrt(diag(sandwich::sandwich(fit)))[seq_along(names)]
+    expect_equal(named(report, names)$robust_se, unname(errors), tolerance = 1e-5)
+  })
+}
+
+test_that("a gamma fit has the host's estimates, and keeps its dropped rows", {
+  fit <- glm(cost ~ x, Gamma("log"), people, control = tight)
+  expect_equal(quick(fit)$parameters$estimate[1:2], unname(coef(fit)), tolerance = 1e-6)
+  expect_equal(quick(fit)$rows_dropped, 2)
+})
+
+test_that("prior weights must be explained", {
+  fit <- glm(low ~ x, binomial, people, weights = times)
+  expect_error(quick(fit), "prior_weights", class = "pncrit_usage_error")
+  expanded <- quick(low ~ x, people[rep(1:400, people$times), ], "logistic")
+  expect_equal(quick(fit, prior_weights = "frequency")[c("n", "c1", "c2")], expanded[c("n", "c1", "c2")])
+})
+
+test_that("a fit that cannot be reproduced is refused by name", {
+  refused <- list(
+    "quasipoisson" = glm(visits ~ x, quasipoisson, people),
+    "inverse link" = glm(cost ~ z, Gamma, people),
+    "Negative Binomial" = glm(visits ~ x, MASS::negative.binomial(2), people),
+    "rlm" = MASS::rlm(cost ~ x, people)
+  )
+  for (name in names(refused)) expect_error(quick(refused[[name]]), name, class = "pncrit_unsupported_error")
+})
