@@ -46,7 +46,7 @@ def check(
         alpha: How far below one half the Bayes error rate may fall. The default is 0.05.
         resampling: False keeps to the two terms, even where they are in doubt.
         frequency_weights: How many observations each row stands for, as a column's name or an array.
-        settings: Any other of the command line's options, such as `sharp` or `seed`.
+        settings: Any other of the command line's options, such as `link`, `horizon` or `seed`.
 
     Raises:
         Error: One of its subclasses, which names the cause.

@@ -30,6 +30,11 @@ class Settings(Criterion, total=False):
     """The keywords of the commands that take models."""
 
     frequency_weights: str | ArrayLike | None
+    link: Literal["logit", "probit", "cloglog"] | None
+    independent_trials: bool
+    horizon: float | None
+    lower: float | None
+    upper: float | None
     reference: Any
     discrete: list[str]
     prune: float | None

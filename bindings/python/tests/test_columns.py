@@ -66,6 +66,11 @@ def test_a_matrix_gives_what_its_formula_gives(people):
         pncrit.check(people[["z"]], people["low"].sort_index(), "logistic")
 
 
+def test_a_response_of_two_columns(people):
+    report = pncrit.check(people[["z"]].assign(one=1), people[["cost", "low"]], "weibull", resampling=False)
+    assert report.c1 == pncrit.check(people, "Surv(cost, low) ~ z", "weibull", resampling=False).c1
+
+
 def test_masked_and_strided_arrays():
     values = np.random.default_rng(1).integers(9, size=200)
     masked = pncrit.check({"y": np.ma.masked_equal(values, 0)}, "y ~ 1", "normal", resampling=False)

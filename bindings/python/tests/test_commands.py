@@ -31,6 +31,13 @@ def test_the_first_order_has_no_c2(people):
     assert report.c2 is None and "<svg" in report.plot().svg
 
 
+def test_a_link_is_a_setting(people):
+    report = pncrit.check(people, "low ~ x", "logistic", link="probit", resampling=False)
+    assert report.log_likelihood == pytest.approx(smf.probit("low ~ x", people).fit(disp=0).llf)
+    with pytest.raises(pncrit.UsageError, match="link"):
+        pncrit.check(people, "cost ~ x", "gamma", link="probit")
+
+
 def test_compare_uses_common_rows(people):
     found = pncrit.compare(people, ["gamma: cost ~ 1", "gamma: cost ~ x", "normal: cost ~ x"], alpha=0.1)
     assert [report.n for report in found.models] == [398] * 3
@@ -116,9 +123,9 @@ def test_a_panic_is_an_exception(people):
     assert pncrit.check(people, "cost ~ z", "normal").n == 400
 
 
-def test_ctrl_c_leaves_a_study_while_other_threads_run(people):
+def test_ctrl_c_stops_a_study_while_other_threads_run(people):
     # The timer can fire only if the GIL is free.
     threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
-        pncrit.simulate(people, "cost ~ x", "gamma", n=5000, replicates=20_000)
+        pncrit.simulate(people, "cost ~ x", "gamma", n=5000, replicates=10**7)
     assert pncrit.check(people, "cost ~ z", "normal").n == 400

@@ -43,7 +43,26 @@ family_of <- function(fit) {
       if (!identical(fit$method, "glm.fit")) unsupported("a glm with a fitting method of its own")
       family_name(fit$family)
     },
-    unsupported("a ", class(fit)[1], "; give a formula, or a fit of lm or glm")
+    negbin = {
+      if (fit$family$link != "log") unsupported("a glm.nb with the ", fit$family$link, " link")
+      "negative-binomial"
+    },
+    polr = {
+      if (!fit$method %in% c("logistic", "probit", "cloglog")) unsupported("a polr with the ", fit$method, " link")
+      if (fit$method == "logistic") "ordinal" else paste0("ordinal(", fit$method, ")")
+    },
+    multinom = {
+      if (any(fit$decay != 0)) unsupported("a multinom with a penalty (decay)")
+      if (is.null(fit$lev)) unsupported("a multinom of a matrix of counts")
+      "categorical"
+    },
+    survreg = {
+      name <- if (is.character(fit$dist)) sub("loggaussian", "lognormal", fit$dist) else "custom"
+      if (!name %in% c("weibull", "lognormal", "loglogistic")) unsupported("a survreg with the ", name, " distribution")
+      if (nrow(fit$var) == length(fit$coefficients)) unsupported("a survreg with a fixed scale")
+      name
+    },
+    unsupported("a ", class(fit)[1], "; give a formula, or a fit of lm, glm, glm.nb, polr, multinom or survreg")
   )
 }
 
@@ -54,7 +73,18 @@ add_fit <- function(request, fit, frame, family, prior_weights) {
   if (all(weights == 1)) weights <- NULL
   if (startsWith(family, "logistic") && NCOL(y) == 1) {
     y <- if (is.factor(y)) as.double(y != levels(y)[1]) else as.double(y)
-    if (any(y != 0 & y != 1)) unsupported("a fit to proportions")
+    # The weights of proportions can only be their numbers of trials.
+    if (any(y != 0 & y != 1) || identical(prior_weights, "trials")) {
+      if (is.null(weights)) unsupported("a fit to proportions without their numbers of trials")
+      successes <- round(y * weights, 6)
+      y <- cbind(successes, weights - successes)
+      weights <- NULL
+    }
+  }
+  if (NCOL(y) > 1) family <- sub("^logistic", "binomial", family)
+  if (inherits(fit, "polr")) {
+    y <- as.ordered(y)
+    attr(attr(frame, "terms"), "intercept") <- 1
   }
   formula <- paste(add_response(request, names(frame)[1], y), "~", add_terms(request, frame, fit$contrasts))
   add_model(request, family, formula, deparse1(stats::formula(attr(frame, "terms"))))
@@ -65,6 +95,9 @@ add_fit <- function(request, fit, frame, family, prior_weights) {
 
 role_of <- function(prior_weights) {
   if (identical(prior_weights, "frequency")) return("frequency_weights")
-  if (!is.null(prior_weights)) unsupported("a fit with ", prior_weights, " weights")
-  refuse("usage", "this fit has prior weights; if they count observations, say so with prior_weights = \"frequency\"")
+  if (identical(prior_weights, "precision")) unsupported("precision weights; model the variance, as in y ~ x | z")
+  refuse(
+    "usage", "this fit has prior weights; say what they are with prior_weights = \"frequency\" (each row stands for ",
+    "so many observations) or, for a binomial, \"trials\""
+  )
 }

@@ -22,13 +22,14 @@ request_for <- function(models, data, families, prior_weights, settings) {
       add_column(request, name, settings$reference[[name]], place = "other")
     }
     units <- lapply(units, values_of, data)
-  } else if (length(models) > 0 && !any(is_formula) && is.null(families)) {
+  } else if (length(models) > 0 && !any(is_formula) && is.null(families) && is.null(settings[["link"]])) {
     units <- add_fits(request, models, data, prior_weights, units)
   } else {
-    refuse("usage", "give either formulas with a family, or fitted models with no family")
+    refuse("usage", "give either formulas with a family, or fitted models with no family or link")
   }
   for (role in names(units)) {
-    request$settings[[role]] <- gsub("`", "", add_column(request, paste0("(", role, ")"), units[[role]]), fixed = TRUE)
+    values <- if (inherits(units[[role]], "integer64")) as.character(units[[role]]) else units[[role]]
+    request$settings[[role]] <- gsub("`", "", add_column(request, paste0("(", role, ")"), values), fixed = TRUE)
   }
   request
 }
@@ -50,8 +51,8 @@ family_name <- function(family) {
   if (is.function(family)) family <- family()
   if (!inherits(family, "family")) return(family)
   known <- c(
-    "gaussian identity" = "normal", "binomial logit" = "logistic",
-    "poisson log" = "poisson", "Gamma log" = "gamma"
+    "gaussian identity" = "normal", "binomial logit" = "logistic", "binomial probit" = "logistic(probit)",
+    "binomial cloglog" = "logistic(cloglog)", "poisson log" = "poisson", "Gamma log" = "gamma"
   )
   name <- known[paste(family$family, family$link)]
   if (is.na(name)) unsupported("the ", family$family, " family with the ", family$link, " link")
@@ -80,8 +81,13 @@ add_formula <- function(request, formula, data, family) {
 }
 
 add_response <- function(request, name, y) {
-  if (NCOL(y) > 1) unsupported("a response of ", ncol(y), " columns")
-  add_column(request, name, if (is.matrix(y)) y[, 1] else y)
+  if (NCOL(y) == 1) return(add_column(request, name, if (is.matrix(y)) y[, 1] else y))
+  is_time <- inherits(y, "Surv")
+  if (is_time && attr(y, "type") != "right") unsupported("censoring of type '", attr(y, "type"), "'")
+  if (ncol(y) != 2) unsupported("a response of ", ncol(y), " columns")
+  names <- if (is_time) c("(time)", "(event)") else c("(successes)", "(failures)")
+  both <- c(add_column(request, names[1], unclass(y), 1), add_column(request, names[2], unclass(y), 2))
+  paste0(if (is_time) "Surv(" else "cbind(", toString(both), ")")
 }
 
 # Adds the columns of a model frame's matrix, and gives the right side of a formula for them. A term that is
@@ -90,6 +96,8 @@ add_terms <- function(request, frame, contrasts = NULL) {
   terms <- attr(frame, "terms")
   has_intercept <- attr(terms, "intercept") == 1
   variables <- attr(terms, "factors")
+  special <- grep("^(survival::)?(strata|cluster|pspline|ridge|frailty[.a-z]*)\\(", rownames(variables), value = TRUE)
+  if (length(special) > 0) unsupported("the term ", special[1])
   model_matrix <- NULL
   spelled <- if (has_intercept) "1" else "0"
   for (term in seq_along(attr(terms, "term.labels"))) {

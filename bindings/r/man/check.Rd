@@ -11,11 +11,14 @@ check(model, data = NULL, family = NULL, ..., prior_weights = NULL,
       first_order = FALSE, terms = FALSE)
 }
 \arguments{
-\item{model}{A formula, or a fit of \code{lm} or \code{glm}. In \code{y ~ x | z}, z models the dispersion.}
+\item{model}{A formula, or a fit of \code{lm}, \code{glm}, \code{MASS::glm.nb}, \code{MASS::polr},
+\code{nnet::multinom} or \code{survival::survreg}. In \code{y ~ x | z}, z models the dispersion or the extra zeros.}
 \item{data}{A data frame. For a fit it is only searched for weights, and defaults to the fit's own.}
-\item{family}{For a formula, a name such as \code{"logistic"}, \code{"poisson"} or \code{"beta"}, or a \code{\link[stats]{family}}.}
+\item{family}{For a formula, a name such as \code{"logistic"}, \code{"negative-binomial"}, \code{"ordinal"} or
+\code{"weibull"}, or a \code{\link[stats]{family}}.}
 \item{\dots}{Settings, with the names of the command line's options. See below.}
-\item{prior_weights}{If a fit has weights, \code{"frequency"} says that they count observations.}
+\item{prior_weights}{What a fit's weights are: \code{"frequency"} or, for a binomial,
+\code{"trials"}. It is needed if there are any, unless the response is a proportion.}
 \item{first_order}{Whether to leave out the second term, which allows a regression many more columns.}
 \item{terms}{Whether to list what leaving out each term would lose. A spline or an interaction is listed by column.}
 }
@@ -26,6 +29,8 @@ check(model, data = NULL, family = NULL, ..., prior_weights = NULL,
 \item{\code{alpha}, \code{sharp}, \code{divergence}}{The criterion. \code{alpha}, 0.05 by default, is how far
 below one half the Bayes error rate may fall.}
 \item{\code{resampling}, \code{seed}}{\code{resampling = FALSE} keeps to the two terms, even where they are in doubt.}
+\item{\code{link}, \code{independent_trials}, \code{horizon}, \code{lower}, \code{upper}}{For the families that
+take them.}
 \item{\code{reference}, \code{discrete}, \code{prune}, \code{precision}}{For the \code{"maxent"} family.}
 \item{\code{memory}}{The most that a job may take, in GiB.}
 }

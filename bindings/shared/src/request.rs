@@ -1,6 +1,8 @@
 //! What a package asks for. Settings have the names of the command line's options.
 
-use pncrit::formula::{Formula, Maxent, Memory};
+use pncrit::formula::Setting;
+use pncrit::formula::{Family, Formula, Maxent, Memory};
+use pncrit::likelihood::Link;
 use pncrit::report::Plan;
 use pncrit::report::Threshold;
 use pncrit::{Divergence, Options};
@@ -78,6 +80,11 @@ pub struct Settings {
     seed: Option<u64>,
     memory: Option<f64>,
     frequency_weights: Option<String>,
+    link: Option<String>,
+    independent_trials: bool,
+    horizon: Option<f64>,
+    lower: Option<f64>,
+    upper: Option<f64>,
     discrete: Vec<String>,
     prune: Option<f64>,
     precision: Option<f64>,
@@ -133,8 +140,34 @@ impl Settings {
         let maxent = Maxent { discrete: self.discrete.clone(), prune: self.prune, precision, ..maxent };
         let apply = |formula: Formula| {
             let formula = if formula.family().is_maxent() { formula.maxent(maxent.clone()) } else { formula };
-            self.frequency_weights.iter().fold(formula.memory(self.memory()), Formula::frequency_weights)
+            self.for_regression(self.with_units(formula.memory(self.memory())), &families)
         };
-        Ok(formulas.into_iter().map(apply).collect())
+        formulas.into_iter().map(apply).collect()
+    }
+
+    fn with_units(&self, formula: Formula) -> Formula {
+        self.frequency_weights.iter().fold(formula, Formula::frequency_weights)
+    }
+
+    /// Each setting goes to the `families` that take it. If none does it goes to all, and the library refuses it.
+    fn for_regression(&self, mut formula: Formula, families: &[Family]) -> Result<Formula, Failure> {
+        let family = formula.family();
+        let gets = |setting| family.takes(setting) || !families.iter().any(|other| other.takes(setting));
+        if let Some(name) = self.link.as_ref().filter(|_| gets(Setting::Link) && family.link().is_none()) {
+            let link = Link::ALL.into_iter().find(|link| link.name() == name);
+            let unknown =
+                || Failure::usage(format!("there is no link '{name}', only logit, probit and cloglog"));
+            formula = formula.link(link.ok_or_else(unknown)?);
+        }
+        if self.independent_trials && gets(Setting::IndependentTrials) {
+            formula = formula.independent_trials();
+        }
+        if let Some(horizon) = self.horizon.filter(|_| gets(Setting::Horizon)) {
+            formula = formula.horizon(horizon);
+        }
+        if gets(Setting::Bounds) {
+            formula = formula.censored(self.lower, self.upper);
+        }
+        Ok(formula)
     }
 }

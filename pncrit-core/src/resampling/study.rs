@@ -202,7 +202,8 @@ pub(super) fn run_replicates(
     let mut outcomes =
         vec![Outcome { quadratic: 0.0, loss: Ok(0.0) }; (replicates.end - replicates.start) as usize];
     let chunk = (outcomes.len() / 32).min(100_000 / n).clamp(1, BLOCK);
-    outcomes.par_chunks_mut(chunk).enumerate().for_each_init(
+    // A caller stops a study by unwinding from `progress`, after which no further chunk should start.
+    outcomes.par_chunks_mut(chunk).enumerate().panic_fuse().for_each_init(
         || population.refit(loss_rows),
         |refit, (index, outcomes)| {
             let before = refit.evaluations();

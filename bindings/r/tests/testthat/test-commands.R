@@ -55,6 +55,12 @@ test_that("a study is the same in forked parts", {
   expect_equal(as.data.frame(whole)$n, c(50, 100))
 })
 
+test_that("an interrupt stops a study", {
+  system(paste("sleep 1 && kill -INT", Sys.getpid()), wait = FALSE)
+  study <- function() simulate_risk(cost ~ x, people, "gamma", n = 5000, replicates = 1e7)
+  expect_identical(tryCatch(study(), interrupt = function(signal) "stopped"), "stopped")
+})
+
 test_that("a report prints, draws and tabulates", {
   report <- quick(low ~ x, people, "logistic", first_order = TRUE)
   expect_output(print(report), "logistic: low ~ x")

@@ -5,7 +5,12 @@ fits <- list(
   lm = lm(cost ~ x * group + poly(z, 2), people),
   logistic = glm(low ~ x + factor(times), binomial, people, control = tight),
   poisson = glm(visits ~ 0 + group + x + offset(z), poisson, people, control = tight),
-  contrasts = lm(cost ~ group + grade, people, subset = z > 0.2, contrasts = list(group = "contr.sum"))
+  trials = glm(cbind(yes, 5 - yes) ~ x, binomial, people, control = tight),
+  proportions = glm(yes / 5 ~ x, binomial, people, weights = rep(5, 400), control = tight),
+  contrasts = lm(cost ~ group + grade, people, subset = z > 0.2, contrasts = list(group = "contr.sum")),
+  polr = MASS::polr(grade ~ x + group, people, Hess = TRUE, control = list(reltol = 1e-15)),
+  weibull = survival::survreg(survival::Surv(cost, died) ~ splines::ns(z, 3) + x, people),
+  lognormal = survival::survreg(survival::Surv(cost, died) ~ x, people, dist = "lognormal")
 )
 
 for (kind in names(fits)) {
@@ -20,10 +25,22 @@ for (kind in names(fits)) {
   })
 }
 
-test_that("a gamma fit has the host's estimates, and keeps its dropped rows", {
-  fit <- glm(cost ~ x, Gamma("log"), people, control = tight)
-  expect_equal(quick(fit)$parameters$estimate[1:2], unname(coef(fit)), tolerance = 1e-6)
-  expect_equal(quick(fit)$rows_dropped, 2)
+test_that("the other fits have the host's estimates", {
+  for (fit in list(
+    glm(low ~ x, binomial("probit"), people, control = tight),
+    glm(grade ~ z, binomial("cloglog"), people, control = tight),
+    glm(cost ~ x, Gamma("log"), people, control = tight),
+    MASS::glm.nb(visits ~ x + group, people),
+    MASS::polr(grade ~ x, people, method = "cloglog", control = list(reltol = 1e-15))
+  )) {
+    expect_equal(named(quick(fit), names(coef(fit)))$estimate, unname(coef(fit)), tolerance = 1e-5)
+  }
+  fit <- nnet::multinom(group ~ x + z, people, trace = FALSE, reltol = 1e-15)
+  expect_equal(quick(fit)$parameters$estimate, c(t(coef(fit))), tolerance = 1e-5)
+})
+
+test_that("a fit keeps its dropped rows", {
+  expect_equal(quick(fits$lm)$rows_dropped, 2)
 })
 
 test_that("prior weights must be explained", {
@@ -34,10 +51,16 @@ test_that("prior weights must be explained", {
 })
 
 test_that("a fit that cannot be reproduced is refused by name", {
+  strata <- survival::strata
   refused <- list(
     "quasipoisson" = glm(visits ~ x, quasipoisson, people),
     "inverse link" = glm(cost ~ z, Gamma, people),
     "Negative Binomial" = glm(visits ~ x, MASS::negative.binomial(2), people),
+    "penalty" = nnet::multinom(group ~ x, people, decay = 0.1, trace = FALSE),
+    "loglog" = MASS::polr(grade ~ x, people, method = "loglog"),
+    "fixed scale" = survival::survreg(survival::Surv(cost, died) ~ x, people, scale = 1),
+    "strata" = survival::survreg(survival::Surv(cost, died) ~ x + strata(group), people),
+    "coxph" = survival::coxph(survival::Surv(cost, died) ~ x, people),
     "rlm" = MASS::rlm(cost ~ x, people)
   )
   for (name in names(refused)) expect_error(quick(refused[[name]]), name, class = "pncrit_unsupported_error")
