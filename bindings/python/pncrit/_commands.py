@@ -46,6 +46,8 @@ def check(
         alpha: How far below one half the Bayes error rate may fall. The default is 0.05.
         resampling: False keeps to the two terms, even where they are in doubt.
         frequency_weights: How many observations each row stands for, as a column's name or an array.
+        sampling_weights: Each row's inverse probability of being sampled, likewise.
+        cluster: The independent units, likewise.
         settings: Any other of the command line's options, such as `link`, `horizon` or `seed`.
 
     Raises:

@@ -118,7 +118,7 @@ def _family(fit: Any) -> str:
     if not is_fit(model) or (kind not in _FAMILIES and kind != "GLM"):
         raise refusal(f"it takes only GLM, {', '.join(_FAMILIES)}")
     if np.any(getattr(model, "weights" if kind == "WLS" else "var_weights", 1) != 1):
-        raise refusal("it has variance weights. If they are counts, give them to pncrit as frequency_weights")
+        raise refusal("it has variance weights. If they are counts or sampling weights, give them to pncrit as such")
     if kind == "GLM":
         key = type(model.family).__name__, link(model.family.link)
         if key[0] == "NegativeBinomial":
@@ -156,12 +156,14 @@ def _response(request: Request, model: Any, family: str) -> str:
 
 
 def _add_units(request: Request, fit: Any) -> None:
-    """Takes the fit's own weights, and lines up those that the caller gives with its rows."""
+    """Takes the fit's own weights and clusters, and lines up those that the caller gives with its rows."""
     model, settings = fit.model, request.settings
     if np.any(getattr(model, "freq_weights", 1) != 1):
         if "frequency_weights" in settings:
             raise UsageError("this fit already has frequency weights")
         settings["frequency_weights"] = model.freq_weights
+    if getattr(fit, "cov_type", None) == "cluster" and "cluster" not in settings:
+        settings["cluster"] = np.squeeze(fit.cov_kwds["groups"])
     rows, dropped = len(model.endog), getattr(model.data, "missing_row_idx", [])
     kept = np.delete(np.arange(rows + len(dropped)), dropped) if len(dropped) else None
     for role in settings.keys() & ROLES:
@@ -169,11 +171,11 @@ def _add_units(request: Request, fit: Any) -> None:
         if isinstance(cells, str):
             if getattr(model.data, "frame", None) is None:
                 raise UsageError(f"this fit has no data frame in which to find {cells!r}; give {role} as an array")
-            column = Frame(model.data.frame).column(cells)
+            column = Frame(model.data.frame).column(cells, role == "cluster")
         else:
             if isinstance(cells, pd.Series) and labels is not None and cells.index.is_unique:
                 cells = cells.reindex(labels)
-            column = to_column(cells, role)
+            column = to_column(cells, role, role == "cluster")
         is_whole = kept is not None and len(column.values) == rows + len(dropped)
         settings[role] = column._replace(values=column.values[kept]) if is_whole else column
     request.add_roles()

@@ -13,7 +13,7 @@ from ._columns import Column, Frame, to_column
 from ._errors import UsageError
 
 # The settings that name a column, or are one.
-ROLES = ("frequency_weights",)
+ROLES = ("frequency_weights", "sampling_weights", "cluster")
 
 
 class Criterion(TypedDict, total=False):
@@ -30,6 +30,8 @@ class Settings(Criterion, total=False):
     """The keywords of the commands that take models."""
 
     frequency_weights: str | ArrayLike | None
+    sampling_weights: str | ArrayLike | None
+    cluster: str | ArrayLike | None
     link: Literal["logit", "probit", "cloglog"] | None
     independent_trials: bool
     horizon: float | None
@@ -84,10 +86,10 @@ class Request:
         self.fields["models"].append({"family": family, "formula": formula, "label": label})
 
     def add_roles(self) -> None:
-        """Adds the weights that were given as arrays."""
+        """Adds the weights and clusters that were given as arrays."""
         for role in ROLES:
             if not isinstance(cells := self.settings.get(role, ""), str):
-                column = cells if isinstance(cells, Column) else to_column(cells, role)
+                column = cells if isinstance(cells, Column) else to_column(cells, role, role == "cluster")
                 self.settings[role] = self.add_made(f"({role})", column).strip("`")
 
     def add_frame(self, frame: Frame) -> None:

@@ -37,9 +37,17 @@ def coefficients(fit, values):
 
 
 @pytest.mark.parametrize("kind", MODELS)
-def test_estimates_and_errors_are_those_of_statsmodels(people, kind):
-    fit = fit_of(MODELS[kind](people), cov_type="HC0")
-    report = pncrit.check(fit, resampling=False)
+@pytest.mark.parametrize("is_clustered", [False, True])
+def test_estimates_and_errors_are_those_of_statsmodels(people, kind, is_clustered):
+    model = MODELS[kind](people)
+    if is_clustered:
+        groups = people.loc[model.data.row_labels, "clinic"].to_numpy()
+        fit = fit_of(model, cov_type="cluster", cov_kwds={"groups": groups, "use_correction": False})
+        report = pncrit.check(fit_of(MODELS[kind](people)), cluster="clinic", resampling=False)
+        assert pncrit.check(fit, resampling=False).c1 == pytest.approx(report.c1)
+    else:
+        fit = fit_of(model, cov_type="HC0")
+        report = pncrit.check(fit, resampling=False)
     estimates = coefficients(fit, fit.params)
     found = report.parameters[: len(estimates)]
     assert_allclose(found["estimate"], estimates, rtol=1e-5)

@@ -1,6 +1,6 @@
 # Fitted models, as the rows and columns that they were fitted to.
 
-# Adds `fits`, and gives their weights, with the caller's `units` lined up with their rows.
+# Adds `fits`, and gives their weights and clusters, with the caller's `units` lined up with their rows.
 add_fits <- function(request, fits, data, prior_weights, units) {
   families <- vapply(fits, family_of, "")
   frames <- lapply(fits, stats::model.frame)
@@ -9,10 +9,10 @@ add_fits <- function(request, fits, data, prior_weights, units) {
     refuse("fit", "the models were fitted to different rows; refit them to the same, or give their formulas")
   }
   own <- Map(add_fit, list(request), fits, frames, families, list(prior_weights))
-  if (length(unique(own)) > 1) refuse("fit", "the models were fitted with different weights")
+  if (length(unique(own)) > 1) refuse("fit", "the models were fitted with different weights or clusters")
   own <- own[[1]]
   for (role in names(units)) {
-    if (!is.null(own[[role]])) refuse("usage", "this fit already has ", role)
+    if (role != "cluster" && !is.null(own[[role]])) refuse("usage", "this fit already has ", role)
     if (is.null(data)) data <- eval(fits[[1]]$call$data, environment(stats::terms(fits[[1]])))
     own[[role]] <- in_rows_of(frames[[1]], units[[role]], data)
   }
@@ -29,7 +29,7 @@ in_rows_of <- function(frame, given, data) {
   rows <- attr(frame, "row.names")
   at <- match(rows, if (is.data.frame(data)) attr(data, "row.names") else seq_along(values))
   if (anyNA(at) || (is.data.frame(data) && length(values) != nrow(data))) {
-    refuse("data", "cannot line up the weights; give one for each of the fit's ", nrow(frame), " rows")
+    refuse("data", "cannot line up the weights or clusters; give one for each of the fit's ", nrow(frame), " rows")
   }
   values[at]
 }
@@ -66,7 +66,7 @@ family_of <- function(fit) {
   )
 }
 
-# Adds one fit, and gives its own weights.
+# Adds one fit, and gives its own weights and clusters.
 add_fit <- function(request, fit, frame, family, prior_weights) {
   y <- frame[[1]]
   weights <- stats::model.weights(frame)
@@ -89,15 +89,17 @@ add_fit <- function(request, fit, frame, family, prior_weights) {
   formula <- paste(add_response(request, names(frame)[1], y), "~", add_terms(request, frame, fit$contrasts))
   add_model(request, family, formula, deparse1(stats::formula(attr(frame, "terms"))))
   units <- list()
+  units$cluster <- frame[["(cluster)"]]
   if (!is.null(weights)) units[[role_of(prior_weights)]] <- unname(weights)
   units
 }
 
 role_of <- function(prior_weights) {
   if (identical(prior_weights, "frequency")) return("frequency_weights")
+  if (identical(prior_weights, "sampling")) return("sampling_weights")
   if (identical(prior_weights, "precision")) unsupported("precision weights; model the variance, as in y ~ x | z")
   refuse(
     "usage", "this fit has prior weights; say what they are with prior_weights = \"frequency\" (each row stands for ",
-    "so many observations) or, for a binomial, \"trials\""
+    "so many observations), \"sampling\" (inverse probabilities of being sampled) or, for a binomial, \"trials\""
   )
 }

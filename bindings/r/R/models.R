@@ -1,7 +1,7 @@
 # Formulas, as the columns of their model matrices.
 
 # The settings that are a column.
-roles <- "frequency_weights"
+roles <- c("frequency_weights", "sampling_weights", "cluster")
 
 # The families that are no regression. Their formulas are the library's.
 joint_families <- c("multinomial", "mvnormal", "maxent")
@@ -38,7 +38,7 @@ request_for <- function(models, data, families, prior_weights, settings) {
 values_of <- function(given, data) {
   if (inherits(given, "formula")) {
     if (length(given) != 2 || length(attr(stats::terms(given), "variables")) != 2) {
-      refuse("usage", "name one column, as in ~count, and not ", deparse1(given))
+      refuse("usage", "name one column, as in ~clinic, and not ", deparse1(given))
     }
     return(eval(given[[2]], data, environment(given)))
   }

@@ -80,6 +80,8 @@ pub struct Settings {
     seed: Option<u64>,
     memory: Option<f64>,
     frequency_weights: Option<String>,
+    sampling_weights: Option<String>,
+    cluster: Option<String>,
     link: Option<String>,
     independent_trials: bool,
     horizon: Option<f64>,
@@ -146,6 +148,8 @@ impl Settings {
     }
 
     fn with_units(&self, formula: Formula) -> Formula {
+        let formula = self.sampling_weights.iter().fold(formula, Formula::sampling_weights);
+        let formula = self.cluster.iter().fold(formula, Formula::cluster);
         self.frequency_weights.iter().fold(formula, Formula::frequency_weights)
     }
 

@@ -23,6 +23,12 @@ for (kind in names(fits)) {
     errors <- sqrt(diag(sandwich::sandwich(fit)))[seq_along(names)]
     expect_equal(named(report, names)$robust_se, unname(errors), tolerance = 1e-5)
   })
+  test_that(paste("a", kind, "fit has sandwich's clustered errors"), {
+    clinic <- people[rownames(model.frame(fit)), "clinic"]
+    covariance <- sandwich::sandwich(fit, meat. = sandwich::meatCL(fit, clinic, type = "HC0", cadjust = FALSE))
+    errors <- named(quick(fit, cluster = ~clinic), names)$robust_se
+    expect_equal(errors, unname(sqrt(diag(covariance))[seq_along(names)]), tolerance = 1e-5)
+  })
 }
 
 test_that("the other fits have the host's estimates", {
@@ -39,8 +45,10 @@ test_that("the other fits have the host's estimates", {
   expect_equal(quick(fit)$parameters$estimate, c(t(coef(fit))), tolerance = 1e-5)
 })
 
-test_that("a fit keeps its dropped rows", {
+test_that("a fit keeps its dropped rows and its own clusters", {
   expect_equal(quick(fits$lm)$rows_dropped, 2)
+  clustered <- survival::survreg(survival::Surv(cost, died) ~ x, people, cluster = clinic)
+  expect_equal(quick(clustered)$parameters$robust_se[1:2], unname(sqrt(diag(clustered$var))[1:2]), tolerance = 1e-6)
 })
 
 test_that("prior weights must be explained", {
@@ -48,6 +56,9 @@ test_that("prior weights must be explained", {
   expect_error(quick(fit), "prior_weights", class = "pncrit_usage_error")
   expanded <- quick(low ~ x, people[rep(1:400, people$times), ], "logistic")
   expect_equal(quick(fit, prior_weights = "frequency")[c("n", "c1", "c2")], expanded[c("n", "c1", "c2")])
+  sampled <- quick(fit, prior_weights = "sampling")
+  expect_equal(sampled$n, 398)
+  expect_equal(sampled$parameters$robust_se, unname(sqrt(diag(sandwich::sandwich(fit)))), tolerance = 1e-4)
 })
 
 test_that("a fit that cannot be reproduced is refused by name", {
