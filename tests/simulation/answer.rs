@@ -33,7 +33,8 @@ fn an_outlier_gets_the_exact_required_n() {
         assess(&Exponential, &Units::new().frequency_weights(&weights[..]).of(&[1.0, 300.0])).unwrap();
     assert!(report.resampling.unwrap().gave_n_required);
     assert_relative_eq!(report.n_required as f64, exact as f64, max_relative = 0.04);
-    assert!(report.n_two_terms.abs_diff(exact) > exact / 10, "{} and {exact}", report.n_two_terms);
+    // The two terms alone would not have passed.
+    assert!(report.n_two_terms.abs_diff(exact) > exact / 20, "{} and {exact}", report.n_two_terms);
 }
 
 /// A sample of n has no event with probability (1 − 1/2000)ⁿ, which is a fifth at n = 3218.

@@ -127,13 +127,26 @@ impl<M: RowFunctions<R, K>, const R: usize, const K: usize> Jets<'_, M, R, K> {
     fn exactly(
         &self,
         (rows, order): (RowLanes<'_>, usize),
-        function: RowFunction<'_>,
+        functions: &[RowFunction<'_>],
         differentiate: &dyn Fn(RowLanes<'_>, &mut [Lane], &mut Doubts),
         out: &mut [Lane],
     ) {
-        if !differentiate_exactly(rows, Need::log_density(order), function, differentiate, out) {
+        if !differentiate_exactly(rows, Need::log_density(order), functions, differentiate, out) {
             self.has_been_inexact.store(true, Ordering::Relaxed);
         }
+    }
+
+    /// The likelihood is asked first. It has the divergence's poles, and shows them even where the divergence's
+    /// fixed end has lost every digit.
+    fn divergence_exactly(
+        &self,
+        rows: RowLanes<'_>,
+        differentiate: &dyn Fn(RowLanes<'_>, &mut [Lane], &mut Doubts),
+        out: &mut [Lane],
+    ) {
+        let functions: [RowFunction<'_>; 2] =
+            [&|row, at| self.taped(rows, row, at), &|_, at| self.both_divergences(at)];
+        self.exactly((rows, 4), &functions, differentiate, out);
     }
 
     fn derivatives<const ORDER: usize>(&self, rows: RowLanes<'_>, out: &mut [Lane], doubts: &mut Doubts) {
@@ -208,7 +221,12 @@ impl<M: RowFunctions<R, K>, const R: usize, const K: usize> RowModel for Jets<'_
             2 => self.derivatives::<2>(rows, out, doubts),
             _ => self.derivatives::<4>(rows, out, doubts),
         };
-        self.exactly((rows, order), &|row, at| self.taped(rows, row, at), &differentiate, out.up_to(order));
+        self.exactly(
+            (rows, order),
+            &[&|row, at| self.taped(rows, row, at)],
+            &differentiate,
+            out.up_to(order),
+        );
     }
 
     fn has_been_inexact(&self) -> bool {
@@ -286,12 +304,7 @@ impl<M: RowFunctions<R, K>, const R: usize, const K: usize> RowModel for Jets<'_
                     }
                 });
             };
-            self.exactly(
-                (rows, 3),
-                &|_, at| self.both_divergences(at),
-                &differentiate,
-                &mut out[..Part::Slopes.lanes(K).end],
-            );
+            self.divergence_exactly(rows, &differentiate, &mut out[..Part::Slopes.lanes(K).end]);
         }
     }
 
@@ -314,7 +327,7 @@ impl<M: RowFunctions<R, K>, const R: usize, const K: usize> RowModel for Jets<'_
                 });
             };
             let out = &mut out[..derivatives_below(5, K) - derivatives_below(3, K)];
-            self.exactly((rows, 4), &|_, at| self.both_divergences(at), &differentiate, out);
+            self.divergence_exactly(rows, &differentiate, out);
         }
     }
 

@@ -10,12 +10,12 @@ pub(super) type Doubts = [bool; BLOCK];
 /// A row's function of all its predictors.
 pub(super) type RowFunction<'a> = &'a dyn Fn(usize, &[Number<Variable>]) -> Number<Variable>;
 
-/// Runs `differentiate`, which writes derivatives of `function`. Where it has doubts and they prove right, it
-/// is run again on the points of a bridge. Returns false if some row is left inexact.
+/// Runs `differentiate`, which writes derivatives. Where it has doubts and one of the `functions` proves them
+/// right, it is run again on the points of that one's bridge. Returns false if some row is left inexact.
 pub(super) fn differentiate_exactly(
     rows: RowLanes<'_>,
     need: Need,
-    function: RowFunction<'_>,
+    functions: &[RowFunction<'_>],
     differentiate: &dyn Fn(RowLanes<'_>, &mut [Lane], &mut Doubts),
     out: &mut [Lane],
 ) -> bool {
@@ -27,7 +27,9 @@ pub(super) fn differentiate_exactly(
             (Auditor::default(), rows.response.to_vec(), rows.predictors.to_vec(), out.to_vec())
         });
         let centre = Vec::from_iter(rows.predictors.iter().map(|lane| lane[row]));
-        let found = auditor.bridge(&centre, need, |_| true, &|at| function(row, at));
+        let mut bridges =
+            functions.iter().map(|function| auditor.bridge(&centre, need, |_| true, &|at| function(row, at)));
+        let found = bridges.find(|found| !matches!(found, Ok(None))).unwrap_or(Ok(None));
         is_exact &= found.is_ok();
         let Ok(Some(bridge)) = found else { continue };
         response.iter_mut().zip(rows.response).for_each(|(lane, own)| lane[..Bridge::POINTS].fill(own[row]));
