@@ -10,7 +10,7 @@ use pncrit::{Error, Units, family, pn_model};
 
 pub type Case = fn(&Study<'_>) -> Result<Replicates, Error>;
 
-pub const CASES: [(&str, Case); 22] = [
+pub const CASES: [(&str, Case); 8] = [
     ("exponential, well specified", |study| {
         study.family(&family::Exponential, &Truth::finite(exponential())?)
     }),
@@ -35,6 +35,10 @@ pub const CASES: [(&str, Case); 22] = [
     }),
     ("multinomial", |study| study.multinomial(&[0.35, 0.3, 0.2, 0.1, 0.05])),
     ("curved normal on log-normal data", |study| study.density(&ProportionalSpread, &log_normal()?)),
+];
+
+/// The other regressions and units, most of whose replicates cost far more.
+pub const FURTHER_CASES: [(&str, Case); 14] = [
     ("negative binomial, a mixture of two means", |study| {
         regression(study, &likelihood::NegativeBinomial, 1, |x| counts(x, 0.0))
     }),

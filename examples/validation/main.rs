@@ -14,7 +14,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("| case | c1 | {} | limit | c2 | failed |", SIZES.map(|n| format!("n = {n}")).join(" | "));
     println!("{}|", "|---".repeat(SIZES.len() + 5));
     let mut charts = Vec::new();
-    for (name, run) in cases::CASES {
+    for (name, run) in cases::CASES.into_iter().chain(cases::FURTHER_CASES) {
         let mut summary = run(&study)?.summary();
         let simulated = summary.rows.iter().map(|row| row.c2_simulated.zip(row.c2_simulated_se));
         let cells: Vec<String> = simulated

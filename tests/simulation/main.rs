@@ -12,8 +12,17 @@ use pncrit::simulation::Study;
 
 #[test]
 fn the_simulated_risk_approaches_the_second_term() {
-    let study = Study::new(&[100, 400]).replicates(0..8000);
-    for (name, run) in cases::CASES {
+    check_second_term(&cases::CASES, 8000);
+}
+
+#[test]
+fn so_it_does_for_the_further_regressions_and_units() {
+    check_second_term(&cases::FURTHER_CASES, 2000);
+}
+
+fn check_second_term(cases: &[(&str, cases::Case)], replicates: u64) {
+    let study = Study::new(&[100, 400]).replicates(0..replicates);
+    for (name, run) in cases {
         let replicates = run(&study).unwrap();
         let summary = replicates.summary();
         let ((limit, se), c2) = (summary.c2_limit().unwrap(), summary.prediction.c2);
