@@ -192,6 +192,24 @@ impl<M: RowFunctions<R, K>, const R: usize, const K: usize> Jets<'_, M, R, K> {
     }
 }
 
+/// A divergence is flat where its ends meet, so a slope there is rounding. It can be so large that it hides
+/// the other signs of lost digits, which are judged against it.
+#[inline(always)]
+fn has_slope<const K: usize, const ORDER: usize>(divergence: Jet<K, ORDER>) -> bool {
+    let (mut slope, mut curvature) = (0.0, 0.0);
+    divergence.for_each(
+        #[inline(always)]
+        |entry, value: f64| {
+            if (1..=K).contains(&entry) {
+                slope += value * value;
+            } else if (K + 1..const { derivatives_below(3, K) }).contains(&entry) {
+                curvature += value.abs();
+            }
+        },
+    );
+    slope > 1e-16 * curvature
+}
+
 #[inline(always)]
 fn scale(factor: f64, value: f64) -> f64 {
     if factor == 0.0 { 0.0 } else { factor * value }
@@ -293,7 +311,7 @@ impl<M: RowFunctions<R, K>, const R: usize, const K: usize> RowModel for Jets<'_
                     let (point, pairs, factor) = (across(at, row), K * (K + 1) / 2, rows.factor[row]);
                     let (from, to) = (MovingJet::moving(Jet::constants(point)), MovingJet::moving(Jet::variables(point)));
                     let divergence = model.divergence(from, to).0;
-                    doubts[row] = divergence.jet.is_doubtful(Need::log_density(3));
+                    doubts[row] = divergence.jet.is_doubtful(Need::log_density(3)) | has_slope(divergence.jet);
                     for part in 0..K + 1 {
                         let jet = if part == 0 { divergence.jet } else { divergence.slopes[part - 1] };
                         jet.for_each(#[inline(always)] |entry, value| {
@@ -318,7 +336,7 @@ impl<M: RowFunctions<R, K>, const R: usize, const K: usize> RowModel for Jets<'_
                     let (point, factor) = (across(at, row), rows.factor[row]);
                     let (from, to) = (Jet::<K, 4>::moving_at(point, 1.0 - is_forward), Jet::moving_at(point, is_forward));
                     let Number(divergence) = model.divergence(from, to);
-                    doubts[row] = divergence.is_doubtful(Need::log_density(4));
+                    doubts[row] = divergence.is_doubtful(Need::log_density(4)) | has_slope(divergence);
                     divergence.for_each(#[inline(always)] |entry, value| {
                         if let Some(entry) = entry.checked_sub(const { derivatives_below(3, K) }) {
                             out[entry][row] = scale(factor, -value);
