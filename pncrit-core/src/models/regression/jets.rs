@@ -4,7 +4,7 @@ use std::array::from_fn;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::derivatives::{Derivatives, Part, position, tuples};
-use super::mending::{Doubts, RowFunction, differentiate_exactly, doubtful};
+use super::mending::{Doubts, RowFunction, differentiate_exactly, doubtful, sound_points};
 use super::model::{Erased, RowLanes, RowModel, Traits};
 use crate::calculus::{Algebra, Audit, Jet, MovingJet, Need, Number, Tape, Variable, derivatives_below};
 use crate::formulas::Divergence;
@@ -272,9 +272,18 @@ impl<M: RowFunctions<R, K>, const R: usize, const K: usize> RowModel for Jets<'_
                 doubts[row] = divergence.is_doubtful(Need::log_density(0));
             });
             for row in doubtful(rows, &doubts) {
-                let ends = Vec::from_iter(rows.predictors[..K].iter().chain(&to[..K]).map(|lane| lane[row]));
+                let [starts, finishes] = [rows.predictors, to].map(|lanes| {
+                    sound_points(&across(leading::<K>(lanes), row), &|at| self.taped(rows, row, at))
+                });
                 let divergence = |ends: &[_]| self.taped_divergence(&ends[..K], &ends[K..]);
-                out[row] = rows.factor[row] * Tape::default().record_log_density(&ends, 0, &divergence);
+                let (mut tape, mut total) = (Tape::default(), 0.0);
+                for (of_start, start) in &starts {
+                    for (of_finish, finish) in &finishes {
+                        let ends = [&start[..], &finish[..]].concat();
+                        total += of_start * of_finish * tape.record_log_density(&ends, 0, &divergence);
+                    }
+                }
+                out[row] = rows.factor[row] * total;
             }
         } else if const { M::TRAITS.is_canonical } {
             // The divergence is then how far the tangent lies above the log-likelihood, whatever the response.

@@ -46,6 +46,18 @@ pub(super) fn differentiate_exactly(
     is_exact
 }
 
+/// Weights and points that stand in for `centre`: itself, or those of a bridge if `function` has a pole there.
+pub(super) fn sound_points(
+    centre: &[f64],
+    function: &dyn Fn(&[Number<Variable>]) -> Number<Variable>,
+) -> Vec<(f64, Vec<f64>)> {
+    let Ok(Some(bridge)) = Auditor::default().bridge(centre, Need::log_density(4), |_| true, function) else {
+        return vec![(1.0, centre.to_vec())];
+    };
+    let at = |point: usize| Vec::from_fn(centre.len(), |a| centre[a] + bridge.offset(point, a));
+    Vec::from_fn(Bridge::POINTS, |point| (Bridge::weight(point), at(point)))
+}
+
 /// The doubtful rows that count.
 pub(super) fn doubtful(rows: RowLanes<'_>, doubts: &Doubts) -> impl Iterator<Item = usize> {
     // Nearly always there are none, which one pass without branches shows.
