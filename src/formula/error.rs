@@ -77,7 +77,7 @@ impl From<crate::Error> for Error {
     }
 }
 
-/// The formula's text is attached once, on the way out, by [`Error::in_formula`].
+/// The formula's text is attached once, on the way out, by `Error::in_formula`.
 impl From<Mistake> for Error {
     fn from(mistake: Mistake) -> Self {
         Self::Formula { formula: String::new(), mistake }

@@ -40,7 +40,7 @@ pub enum LikelihoodError {
         /// What the model needs.
         requirement: &'static str,
     },
-    /// A code of [`Indicators`](super::Indicators) points past its columns.
+    /// A code of [`Indicators`](crate::likelihood::Indicators) points past its columns.
     #[error("the code of `{term}` in row {row} is not one of its columns")]
     UnknownLevel {
         /// The term.

@@ -33,8 +33,8 @@ pub(super) fn differentiate_exactly(
         is_exact &= found.is_ok();
         let Ok(Some(bridge)) = found else { continue };
         response.iter_mut().zip(rows.response).for_each(|(lane, own)| lane[..Bridge::POINTS].fill(own[row]));
-        for point in 0..Bridge::POINTS {
-            (0..centre.len()).for_each(|a| predictors[a][point] = centre[a] + bridge.offset(point, a));
+        for (a, lane) in predictors.iter_mut().enumerate() {
+            (0..Bridge::POINTS).for_each(|point| lane[point] = centre[a] + bridge.offset(point, a));
         }
         let points = RowLanes { count: Bridge::POINTS, response, predictors, factor: &[1.0; BLOCK] };
         differentiate(points, results, &mut [false; BLOCK]);
